@@ -1,0 +1,29 @@
+---
+namespace: shakedown
+name: cluster
+version: 0.1.0
+readme: README.md
+authors:
+  - Shakedown maintainers
+description: Tells whether an HPC or AI cluster is still correct, and as fast as it was, after a change
+license:
+  - GPL-3.0-or-later
+tags: [infrastructure, linux, hpc, slurm, kubernetes, rdma, benchmark]
+build_ignore:
+  - ".*"
+  - "*.tar.gz"
+  - ansible.cfg
+  - benchmarks
+  - cli
+  - collections
+  - dist
+  - lab
+  - Makefile
+  - pyproject.toml
+  - reports
+  - reports-*
+  - stress.yml
+  - provision.yml
+  - cleanup.yml
+  - tests
+  - tools

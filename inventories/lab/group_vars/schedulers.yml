@@ -1,0 +1,2 @@
+---
+sandbox_enabled: true

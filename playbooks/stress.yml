@@ -1,0 +1,100 @@
+---
+# A red case fails no task, so that the other suites still run. The last play sets the exit code.
+# "localhost:all" keeps the first and last plays alive with an empty inventory and with --limit.
+- name: Check the input and open the run
+  hosts: localhost:all
+  gather_facts: false
+  tasks:
+    - name: Open the run
+      shakedown.cluster.open_run:
+        whole_inventory: true
+      run_once: true  # noqa: run-once[task]
+      tags: [always]
+
+- name: Test the schedulers
+  hosts: schedulers
+  gather_facts: false
+  tasks:
+    - name: Job bursts
+      tags: [burst]
+      block:
+        - name: Include the burst role
+          ansible.builtin.include_role:
+            name: shakedown.cluster.burst
+      rescue:
+        - name: Go on to the other suites
+          ansible.builtin.meta: noop
+
+    - name: Heterogeneous jobs
+      tags: [hetjob]
+      block:
+        - name: Include the hetjob role
+          ansible.builtin.include_role:
+            name: shakedown.cluster.hetjob
+      rescue:
+        - name: Go on to the other suites
+          ansible.builtin.meta: noop
+
+    - name: Stop the sandbox
+      shakedown.cluster.sandbox:
+        step: stop
+      tags: [always]
+
+- name: Test the fabric
+  hosts: fabric
+  gather_facts: false
+  tasks:
+    - name: Read the ports before the sweep
+      tags: [health]
+      block:
+        - name: Include the health role
+          ansible.builtin.include_role:
+            name: shakedown.cluster.health
+            tasks_from: before
+      rescue:
+        - name: Go on to the other suites
+          ansible.builtin.meta: noop
+
+    - name: Write sweeps
+      tags: [sweep]
+      block:
+        - name: Include the sweep role
+          ansible.builtin.include_role:
+            name: shakedown.cluster.sweep
+      rescue:
+        - name: Go on to the other suites
+          ansible.builtin.meta: noop
+
+    - name: Judge the fabric's health
+      tags: [health]
+      block:
+        - name: Include the health role
+          ansible.builtin.include_role:
+            name: shakedown.cluster.health
+            tasks_from: after
+      rescue:
+        - name: Go on to the other suites
+          ansible.builtin.meta: noop
+
+- name: Run the site's own benchmarks
+  hosts: all
+  gather_facts: false
+  tasks:
+    - name: Benchmarks
+      tags: [benchmark]
+      block:
+        - name: Include the benchmark role
+          ansible.builtin.include_role:
+            name: shakedown.cluster.benchmark
+      rescue:
+        - name: Go on to the other suites
+          ansible.builtin.meta: noop
+
+- name: Judge the run
+  hosts: localhost:all
+  gather_facts: false
+  tasks:
+    - name: Give the verdict
+      shakedown.cluster.judge:
+      run_once: true  # noqa: run-once[task]
+      tags: [always]

@@ -1,0 +1,38 @@
+"""Undoes the journals of this user's agents that died on this host."""
+
+from __future__ import annotations
+
+import sys
+import time
+
+from .. import _commands
+from .context import Service
+from .journal import Journal
+from .main import running_agent
+
+_STARTING_S = 60
+
+
+class Cleanup(Service):
+    def sweep(self, only_list: bool) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {"removed": [], "left": [], "running": []}
+        for bundle in sorted(self.context.directory.parent.glob("*/agent.zip")):
+            directory = bundle.parent
+            if directory == self.context.directory:
+                continue
+            try:
+                starting = not (directory / "identity").exists() and time.time() - bundle.stat().st_mtime < _STARTING_S
+                things = [record["what"] for record in Journal(directory).outstanding().values()]
+            except FileNotFoundError:  # it has just ended
+                continue
+            if starting or running_agent(directory):
+                found["running"] += things
+                continue
+            if not only_list and bundle.exists():
+                # Its own bundle undoes it, so the journal may come from another release.
+                undone = _commands.run([sys.executable, str(bundle), "undo"], timeout_s=300)
+                if undone.code and directory.exists():
+                    found["left"].append(undone.words)
+                    continue
+            found["removed"] += things
+        return found

@@ -1,0 +1,107 @@
+"""The agent's life: answer requests until the lease lapses or it is told to stop, then undo the journal."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import os
+import shutil
+import signal
+import threading
+import time
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from .. import _commands, _process
+from .._errors import Cancelled, ShakedownError
+from .context import Context, Service
+from .journal import Journal
+from .names import resolve
+
+
+def serve(directory: Path, settings: dict[str, Any]) -> None:
+    context = Context(directory, settings["run_id"], settings["lease_s"])
+    if settings["owner"]:
+        owner = _process.Identity(*settings["owner"])
+        context.owner = owner if owner.alive or context.lease_s is None else None
+    (directory / "identity").write_text(json.dumps(_process.identify(os.getpid())))
+    signalled: list[int] = []
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda number, _frame: signalled.append(number))
+    worker = threading.Thread(target=_answer_requests, args=(context, settings["service"]), daemon=True)
+    worker.start()
+    lease = _Lease(context)
+    while not signalled and worker.is_alive() and lease.holds():
+        time.sleep(0.05)
+
+    context.ending.set()
+    _commands.kill_running()
+    worker.join(5)
+    finish(directory)
+
+
+def finish(directory: Path) -> None:
+    """Undo the journal. The directory stays, for cleanup.yml, only if something could not be undone."""
+    left = Journal(directory).undo_all()
+    try:
+        _process.end(_process.descendants(os.getpid()), grace_s=1)
+    except ShakedownError as error:
+        left.append(str(error))
+    if left:
+        (directory / "left").write_text(json.dumps(left))
+    else:
+        shutil.rmtree(directory, ignore_errors=True)
+
+
+class _Lease:
+    """Watches for changes of the lease file, since a file server's clock cannot be compared with ours."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._stamp = 0
+
+    def holds(self) -> bool:
+        context = self._context
+        try:
+            stamp = (context.directory / "lease").stat().st_mtime_ns
+        except OSError:
+            return False
+        if stamp != self._stamp:
+            self._stamp = stamp
+            context.renew_lease()
+        if context.owner and not context.owner.alive:
+            return False
+        return context.lease_s is None or time.monotonic() - context.renewed_at < context.lease_s
+
+
+def _answer_requests(context: Context, service_name: str) -> None:
+    service = resolve(service_name)(context)
+    with suppress(Cancelled):
+        while True:
+            for request in sorted(context.directory.glob("*.request")):
+                _answer(service, request)
+            context.sleep(0.02)
+
+
+def _answer(service: Service, request: Path) -> None:
+    context = service.context
+    call = json.loads(request.read_text())
+    request.unlink()
+    context.replies = request.with_suffix(".replies")
+    try:
+        result = getattr(service, call["method"])(**call["arguments"])
+        if inspect.isgenerator(result):
+            for item in result:
+                context.send(item=item)
+            result = None
+        context.check()
+        context.send(result=result)
+    except ShakedownError as error:
+        context.check()
+        context.send(error=str(error))
+    except Exception as error:  # reported as an error case, with the traceback
+        context.send(error=f"the agent crashed: {error!r}\n{traceback.format_exc()}")
+    context.replies = None
+    request.with_suffix(".done").touch()

@@ -1,0 +1,134 @@
+"""Cases and results: all that reports and baselines know of a suite. This is results.json, format 1."""
+
+from __future__ import annotations
+
+import math
+import statistics
+from dataclasses import asdict, dataclass, field, fields
+from enum import StrEnum
+from typing import Any, Literal
+
+from ..module_utils._errors import InputError, ShakedownError
+
+FORMAT = 1
+Better = Literal["higher", "lower"] | None
+
+
+class Status(StrEnum):
+    """Worst first."""
+
+    FAILED = "failed"
+    ERROR = "error"
+    SKIPPED = "skipped"
+    PASSED = "passed"
+
+    @property
+    def red(self) -> bool:
+        return self in (Status.FAILED, Status.ERROR)
+
+
+@dataclass
+class Metric:
+    samples: list[float]  # one per repeat
+    unit: str
+    better: Better = None  # None is shown, but never gated
+    resolution: float | None = None  # the smallest difference that its clock can show, in `unit`
+    headline: bool = False  # shown in the summary's main table and on the terminal
+
+    def __post_init__(self) -> None:
+        if not self.samples or not all(map(math.isfinite, self.samples)):
+            raise ShakedownError(f"a figure in {self.unit} needs finite samples, and got {self.samples}")
+        if self.resolution is not None and abs(self.value) <= self.resolution:
+            self.better = None
+
+    @property
+    def value(self) -> float:
+        return statistics.median(self.samples)
+
+
+@dataclass
+class Series:
+    """A curve for the HTML report. Series of one suite and target with the same `chart` share a chart."""
+
+    chart: str
+    label: str
+    x_label: str
+    y_label: str
+    points: list[list[float]]
+
+
+@dataclass
+class Case:
+    suite: str
+    target: str
+    name: str
+    status: Status
+    message: str = ""  # the cause and the next step
+    params: dict[str, Any] = field(default_factory=dict)
+    metrics: dict[str, Metric] = field(default_factory=dict)
+    duration_s: float = 0.0
+    details: str = ""  # evidence, shown as it is: records, a tool's output, a command to copy
+    notes: list[str] = field(default_factory=list)  # what a reader of the figures must know
+    series: list[Series] = field(default_factory=list)
+    comparison: dict[str, Any] = field(default_factory=dict)  # the gate's findings
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.suite, self.target, self.name
+
+    def to_json(self) -> dict[str, Any]:
+        data = asdict(self)
+        data["metrics"] = {name: {"value": self.metrics[name].value, **rest} for name, rest in data["metrics"].items()}
+        return data
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Case:
+        case = cls(**_known(cls, data))
+        case.status = Status(case.status)
+        case.metrics = {name: Metric(**_known(Metric, each)) for name, each in data.get("metrics", {}).items()}
+        case.series = [Series(**_known(Series, each)) for each in data.get("series", [])]
+        return case
+
+
+@dataclass
+class Table:
+    """Figures that span cases, such as engines side by side."""
+
+    suite: str
+    title: str
+    columns: list[str]
+    rows: list[list[str | float | None]]
+
+
+@dataclass
+class Results:
+    # id, started, complete, and `suites`: the hosts on which each suite was to run
+    run: dict[str, Any]
+    cases: list[Case] = field(default_factory=list)
+    environment: dict[str, dict[str, str]] = field(default_factory=dict)  # what was tested, by target
+    tables: list[Table] = field(default_factory=list)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "run": self.run,
+            "environment": self.environment,
+            "cases": [case.to_json() for case in self.cases],
+            "tables": [asdict(table) for table in self.tables],
+        }
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Results:
+        if data.get("format") != FORMAT:
+            raise InputError(f"results of format {data.get('format')!r} cannot be read; this release reads {FORMAT}")
+        return cls(
+            data["run"],
+            [Case.from_json(case) for case in data["cases"]],
+            data.get("environment", {}),
+            [Table(**_known(Table, table)) for table in data.get("tables", [])],
+        )
+
+
+def _known(kind: Any, data: dict[str, Any]) -> dict[str, Any]:
+    """Later releases may add keys."""
+    return {each.name: data[each.name] for each in fields(kind) if each.name in data}

@@ -1,0 +1,88 @@
+"""Variables, read by the one description of them: each role's meta/argument_specs.yml."""
+
+from __future__ import annotations
+
+import difflib
+import json
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from typing import Any
+
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible.module_utils.common.yaml import yaml_load
+
+from ..module_utils._errors import InputError
+from . import _secrets
+from ._collection import ROOT
+
+
+class Options(dict[str, Any]):
+    """Typed values by variable name. A variable that is unset and has no default is None."""
+
+    def between(self, name: str, low: float, high: float) -> Any:
+        """The value, or each of a list of values, after a check of its range."""
+        value = self[name]
+        for each in value if isinstance(value, list) else [value]:
+            if each is not None and (isinstance(each, bool) or not low <= each <= high):
+                raise InputError(f"{name} must be from {low:,} to {high:,}, and is {each}")
+        return value
+
+
+@cache
+def role_options(role: str) -> dict[str, dict[str, Any]]:
+    specs = yaml_load((ROOT / "roles" / role / "meta" / "argument_specs.yml").read_text())
+    return dict(specs["argument_specs"]["main"].get("options", {}))
+
+
+def all_roles() -> list[str]:
+    return sorted(path.parents[1].name for path in ROOT.glob("roles/*/meta/argument_specs.yml"))
+
+
+def read_options(roles: Iterable[str], lookup: Callable[[str], Any]) -> Options:
+    """`lookup` gives a variable's templated value, or None."""
+    options = Options()
+    for role in roles:
+        for name, spec in role_options(role).items():
+            options[name] = _convert(name, spec, lookup(name))
+    return options
+
+
+def _convert(name: str, spec: dict[str, Any], value: Any) -> Any:
+    value = _plain(value)
+    _secrets.remember({name: value})
+    if value in (None, ""):  # a survey question left blank
+        value = spec.get("default")
+        if value is None:
+            return None
+    if spec.get("type") == "list" and isinstance(value, str):
+        value = [each.strip() for each in value.split(",") if each.strip()]
+    checked = ArgumentSpecValidator({name: spec}).validate({name: value})
+    if checked.error_messages:
+        raise InputError(_secrets.redact(f"{name} cannot be {json.dumps(value)}: {checked.error_messages[0]}"))
+    value = _plain(checked.validated_parameters[name])
+    _secrets.remember({name: value})
+    return value
+
+
+def _plain(value: Any) -> Any:
+    """Without Ansible's lazy, tagged and vaulted types."""
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, int | float):
+        return int(value) if isinstance(value, int) else float(value)
+    return "".join(str(value))
+
+
+def refuse_misspelt(names: Iterable[str]) -> None:
+    """Only near misses are refused: an inventory may have variables of its own that start as ours do."""
+    known = [name for role in all_roles() for name in role_options(role)]
+    for name in sorted(set(names) - set(known)):
+        prefix = "slurm_config_" if name.startswith("slurm_config_") else name.partition("_")[0] + "_"
+        siblings = [each.removeprefix(prefix) for each in known if each.startswith(prefix)]
+        near = [prefix + each for each in difflib.get_close_matches(name.removeprefix(prefix), siblings, 1, 0.8)]
+        if near := near or difflib.get_close_matches(name.lower(), known, 1, 0.9):
+            raise InputError(f"{name} is not a variable of Shakedown; did you mean {near[0]}?")

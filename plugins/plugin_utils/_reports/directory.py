@@ -1,0 +1,78 @@
+"""The report directory: whose it is, and the files in it."""
+
+from __future__ import annotations
+
+import json
+import re
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from ...module_utils._errors import InputError
+from ...module_utils._files import locked, write_atomically
+from ...module_utils._process import Identity
+from .._cases import Results
+from . import junit, markdown
+
+_FORMATS: dict[str, Callable[[Results], str]] = {
+    "junit.xml": junit.render,
+    "summary.md": markdown.render,
+    "results.json": lambda results: json.dumps(results.to_json(), indent=1) + "\n",
+}
+_OWNER = ".owner"
+_RAW_LIST = "raw/.files"  # only these are ever removed, since the directory may hold the user's files too
+
+
+def claim(directory: Path, run_id: str, owner: Identity | None) -> Path:
+    """Clear an earlier run's files. While another run writes there, a directory beside it is taken."""
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+        with locked(directory / _OWNER):
+            holder = (directory / _OWNER).read_text().split()
+            if len(holder) == 3 and Identity(int(holder[0]), int(holder[1]), holder[2]).alive:
+                return claim(directory.with_name(f"{directory.name}-{run_id}"), run_id, owner)
+            (directory / _OWNER).write_text(" ".join(map(str, owner or ())))
+            _clear(directory)
+    except OSError as error:
+        raise InputError(f"cannot write the reports to {directory}: {error.strerror}; set report_dir") from error
+    return directory
+
+
+def release(directory: Path) -> None:
+    (directory / _OWNER).unlink(missing_ok=True)
+
+
+def _clear(directory: Path) -> None:
+    for name in _FORMATS:
+        (directory / name).unlink(missing_ok=True)
+        for draft in directory.glob(f".{name}.*.tmp"):
+            draft.unlink()
+    listing = directory / _RAW_LIST
+    if listing.exists():
+        files = [Path("raw", line) for line in listing.read_text().split() if ".." not in line and line[0] != "/"]
+        for file in [*files, Path(_RAW_LIST)]:
+            (directory / file).unlink(missing_ok=True)
+            for parent in file.parents[:-1]:
+                with suppress(OSError):  # not empty yet
+                    (directory / parent).rmdir()
+
+
+def write_reports(directory: Path, results: Results) -> None:
+    for name, render in _FORMATS.items():
+        write_atomically(directory / name, render(results))
+
+
+def write_raw(directory: Path, name: list[str], text: str) -> None:
+    relative = Path(*map(_file_name, name))
+    path = directory / "raw" / relative
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with (directory / _RAW_LIST).open("a") as listing:
+        print(relative, file=listing)
+    path.write_text(text, encoding="utf-8", errors="replace")
+
+
+def _file_name(text: str) -> str:
+    """Safe everywhere, CI artifact stores included, and different for different texts."""
+    safe = re.sub(r"[^A-Za-z0-9_.=+,-]|^\.|\.\.", "_", text)[-150:]
+    return safe if safe == text and safe else f"{zlib.crc32(text.encode(errors='replace')):08x}-{safe}"

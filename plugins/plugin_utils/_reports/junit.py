@@ -1,0 +1,53 @@
+"""junit.xml, in the dialect that both Jenkins and GitLab accept."""
+
+from __future__ import annotations
+
+from typing import Any
+from xml.etree import ElementTree
+
+from .._cases import Case, Results, Status
+from .text import figure, printable
+
+
+def render(results: Results) -> str:
+    import junit_xml  # here, so that open_run can name it when it is missing
+
+    groups: dict[tuple[str, str], list[Case]] = {}
+    for case in results.cases:
+        groups.setdefault((case.suite, case.target), []).append(case)
+    suites = [
+        junit_xml.TestSuite(
+            printable(f"{suite}.{target}"),
+            [_test_case(junit_xml.TestCase, case) for case in cases],
+            hostname=printable(target),
+            timestamp=results.run["started"].removesuffix("Z"),
+            properties={printable(key): printable(value) for key, value in results.environment.get(target, {}).items()},
+        )
+        for (suite, target), cases in groups.items()
+    ]
+    root = ElementTree.fromstring(junit_xml.to_xml_report_string(suites, prettyprint=False))
+    for element in root.iter():  # Jenkins xUnit's schema refuses `disabled`, and times of more than three decimals
+        element.attrib.pop("disabled", None)
+        if "time" in element.attrib:
+            element.set("time", f"{float(element.attrib['time']):.3f}")
+    ElementTree.indent(root)
+    return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, encoding="unicode") + "\n"
+
+
+def _test_case(kind: Any, case: Case) -> Any:
+    output = [f"{name}: {figure(metric)}" for name, metric in case.metrics.items()] + case.notes
+    test = kind(
+        printable(case.name),
+        classname=printable(f"{case.suite}.{case.target}"),
+        elapsed_sec=case.duration_s,
+        stdout=printable("\n".join(output)),
+    )
+    message = printable(case.message).strip() or str(case.status)  # with no message junit-xml writes a pass
+    body = f"{message}\n{printable(case.details)}".strip()  # GitLab shows only the body
+    if case.status is Status.FAILED:
+        test.add_failure_info(message, body)
+    elif case.status is Status.ERROR:
+        test.add_error_info(message, body)
+    elif case.status is Status.SKIPPED:
+        test.add_skipped_info(message)
+    return test

@@ -1,0 +1,35 @@
+"""Text and numbers as every report shows them."""
+
+from __future__ import annotations
+
+import math
+import re
+
+from .._cases import Case, Metric, Status
+
+_ESCAPE_SEQUENCE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\))")
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """Without colour codes, and without what XML, UTF-8 or a terminal cannot hold."""
+    return _UNPRINTABLE.sub("\ufffd", _ESCAPE_SEQUENCE.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def number(value: float) -> str:
+    """Three significant digits, and no exponent."""
+    if value == int(value) or abs(value) >= 100:
+        return f"{value:,.0f}"
+    return f"{value:.{2 - math.floor(math.log10(abs(value)))}f}"
+
+
+def figure(metric: Metric) -> str:
+    return f"{number(metric.value)} {metric.unit}".strip()
+
+
+def worst_first(cases: list[Case]) -> list[Case]:
+    return sorted(cases, key=lambda case: list(Status).index(case.status))
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"

@@ -1,0 +1,36 @@
+"""Keeps the secrets that this process has seen out of what it prints and writes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+_SECRET_NAME = re.compile(r"(^|_)(jwt|token|secret|password|passwd|credentials?|key)$", re.IGNORECASE)
+_URL_PASSWORD = re.compile(r"(?<=://)([^/\s:@]+):[^/\s@]+(?=@)")
+_SHORTEST = 6  # hiding "1" or "true" everywhere would only wreck the report
+_known: set[str] = set()
+
+
+def remember(variables: Mapping[str, Any]) -> None:
+    """Note every value whose name says that it is a secret, at any depth."""
+    for name, value in variables.items():
+        for each in value if isinstance(value, list) else [value]:
+            if isinstance(each, Mapping):
+                remember(each)
+            elif isinstance(each, str) and len(each.strip()) >= _SHORTEST and _SECRET_NAME.search(str(name)):
+                _known.add(each.strip())
+
+
+def redact(text: str) -> str:
+    for secret in sorted(_known, key=len, reverse=True):
+        text = text.replace(secret, "********")
+    return _URL_PASSWORD.sub(r"\1:********", text)
+
+
+def redact_data(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {key: redact_data(value) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [redact_data(each) for each in data]
+    return redact(data) if isinstance(data, str) else data

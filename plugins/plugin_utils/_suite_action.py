@@ -1,0 +1,57 @@
+"""The one way in which a suite is run: its cases are recorded as they come, and no failure is lost."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+from ..module_utils._errors import InputError, ShakedownError
+from ._action import Action
+from ._cases import Case, Status
+from ._reports.terminal import case_line
+from ._suites import Suite
+from ._task import Task
+
+_SHOWN = 20  # cases printed per task; the reports have them all
+
+
+class SuiteAction(Action):
+    suite: ClassVar[type[Suite]]
+
+    def __init_subclass__(cls) -> None:
+        cls.roles = cls.suite.roles
+        cls.argument_spec = {"step": {"type": "str", "choices": cls.suite.steps, "default": cls.suite.steps[0]}}
+
+    def execute(self, task: Task, arguments: dict[str, Any]) -> dict[str, Any]:
+        if task.run.refused:
+            return {"skipped": True, "msg": "the run was refused"}
+        cases = []
+        for case in self._cases(task, arguments["step"]):
+            task.run.record(case)
+            task.run.publish_if_due()
+            cases.append(case)
+            if case.status.red and sum(each.status.red for each in cases) <= _SHOWN:
+                task.say(case_line(case), color="red")
+        red = [case for case in cases if case.status.red]
+        if red and not task.run.is_open:  # no verdict will follow
+            return {"failed": True, "msg": "; ".join(map(case_line, red[:_SHOWN]))}
+        return {"counts": {str(status): sum(case.status is status for case in cases) for status in Status}}
+
+    def _cases(self, task: Task, step: str) -> Iterator[Case]:
+        def error(name: str, message: str, details: str = "") -> Case:
+            return Case(self.suite.name, task.host, name, Status.ERROR, message, details=details)
+
+        try:
+            suite = self.suite(task.options(self.roles))
+            if suite.wanted:
+                task.run.expect(suite.name, [task.host])
+                yield from getattr(suite, step)(task)
+        except InputError as problem:
+            yield error("input", str(problem))
+        except ShakedownError as problem:
+            yield error(step, str(problem))
+        except Exception as problem:  # a fault of ours must show as an error, and must still clean up
+            yield error(step, f"Shakedown crashed: {problem!r}", traceback.format_exc())
+        if left := task.stop_agents():
+            yield error("clean-up", "; ".join(left))

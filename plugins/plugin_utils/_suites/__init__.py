@@ -1,0 +1,49 @@
+"""Suites. Each is a module or package here, named as its tag, whose SUITE is a subclass of Suite."""
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import ClassVar
+
+from .._cases import Case
+from .._options import Options
+from .._task import Task
+
+
+class Suite(ABC):
+    name: ClassVar[str]
+    group: ClassVar[str]  # the inventory group that it tests
+    roles: ClassVar[tuple[str, ...]]  # whose variables it reads
+    steps: ClassVar[tuple[str, ...]] = ("measure",)  # methods like measure(), for work that spans tasks
+
+    def __init__(self, options: Options) -> None:
+        """Subclasses raise InputError here for bad variables. It runs before any load, and contacts no host."""
+        self.options = options
+
+    @property
+    def wanted(self) -> bool:
+        """False if the user asked nothing of it on this host, so that no case is owed."""
+        return True
+
+    @abstractmethod
+    def measure(self, task: Task) -> Iterator[Case]:
+        """Yield each case as it is finished. A ShakedownError becomes an error case.
+
+        In check mode: make no load, say what would run and for how long, and yield only what the preflight refuses.
+        """
+
+    def measure_again(self, task: Task, case: Case) -> Case | None:
+        """The same case with fresh samples only, or None if that is not possible. The task's agents still live."""
+        return None
+
+
+def suite_names() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(__path__)]
+
+
+def load_suite(name: str) -> type[Suite]:
+    suite: type[Suite] = importlib.import_module(f".{name}", __name__).SUITE
+    return suite

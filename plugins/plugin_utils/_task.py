@@ -1,0 +1,114 @@
+"""One task on one host: what a suite may use of Ansible."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.utils.display import Display
+
+from ..module_utils import _process
+from ..module_utils._agent.context import Service
+from ..module_utils._errors import Cancelled, InputError, ShakedownError
+from ._agent import LEASE_S, Agent, AgentLostError
+from ._options import Options, read_options
+from ._reports.text import printable
+from ._run import Run
+from ._secrets import redact
+
+_PROGRESS_EVERY_S = 1.5  # a SIGINT during a print can deadlock Ansible, so print seldom
+
+
+class UnreachableError(AgentLostError):
+    pass
+
+
+class Task:
+    def __init__(self, action: Any, variables: Mapping[str, Any], label: str) -> None:
+        self._action = action
+        self._label = label
+        self._playbook_pid = os.getppid()
+        self._progress_at = time.monotonic()
+        self._agents: list[Agent] = []
+        self.variables = variables  # not yet templated: use variable()
+        self.host = str(variables["inventory_hostname"])
+        self.play_hosts = [str(host) for host in variables["ansible_play_hosts_all"]]
+        self.check_mode = bool(action._task.check_mode)
+        self.is_local = action._connection.transport.rpartition(".")[2] == "local"
+        self.run = Run.current()
+
+    def variable(self, name: str) -> Any:
+        """The task's argument of that name, else the host's variable, else None."""
+        if name in self._action._task.args:
+            return self._action._task.args[name]
+        try:
+            return self._action._templar.template(self.variables[name]) if name in self.variables else None
+        except AnsibleError as error:
+            raise InputError(f"{name} cannot be evaluated: {error}") from error
+
+    def options(self, roles: Iterable[str], host: str | None = None) -> Options:
+        """The variables of these roles, for this host or as the inventory gives them to another."""
+        if host is None:
+            return read_options(roles, self.variable)
+        try:
+            return read_options(roles, self.variables["hostvars"][host].get)
+        except AnsibleError as error:
+            raise InputError(f"a variable of {host} cannot be evaluated: {error}") from error
+
+    def say(self, text: str, color: str | None = None) -> None:
+        Display().display(printable(redact(f"{self._label} {self.host}: {text}")), color=color)
+
+    def progress(self, text: str | None, fraction: float | None = None) -> None:
+        """Show a line if one is due, with the share of the suite that is done. Ends the task if the run was killed."""
+        if os.getppid() != self._playbook_pid:  # a worker outlives a killed ansible-playbook
+            raise Cancelled
+        self.run.publish_if_due()
+        if text and time.monotonic() - self._progress_at >= _PROGRESS_EVERY_S:
+            self._progress_at = time.monotonic()
+            self.say(text if fraction is None else f"[{min(max(fraction, 0), 1):.0%}] {text}")
+
+    def start_agent(self, service: type[Service], *, lease_s: float | None = LEASE_S, keep: bool = False) -> Agent:
+        """It is stopped when the task ends, unless `keep`: then stash its handle for attach_agent().
+
+        On a local connection an agent also ends with ansible-playbook, so there it may do without a lease.
+        """
+        python = self.variable("ansible_python_interpreter")
+        agent = Agent.start(
+            self._shell,
+            self.progress,
+            service,
+            python=None if not python or str(python).startswith("auto") else str(python),
+            env=self._action._compute_environment_string(),
+            run_id=self.run.id,
+            agent_dir=self.variable("agent_dir") or None,
+            lease_s=lease_s,
+            owner=_process.identify(self._playbook_pid) if self.is_local else None,
+        )
+        if not keep:
+            self._agents.append(agent)
+        return agent
+
+    def attach_agent(self, handle: dict[str, Any]) -> Agent:
+        return Agent(self._shell, self.progress, handle)
+
+    def stop_agents(self) -> list[str]:
+        """Returns what could not be cleaned up."""
+        problems = []
+        while self._agents:
+            try:
+                self._agents.pop().stop()
+            except UnreachableError as error:
+                problems.append(f"{error}. Its agent cleans up by itself; if the host went down, run cleanup.yml")
+            except ShakedownError as error:
+                problems.append(str(error))
+        return problems
+
+    def _shell(self, script: str, stdin: str) -> tuple[int, str, str]:
+        try:
+            done = self._action._low_level_execute_command(script, in_data=stdin.encode())
+        except AnsibleConnectionFailure as error:
+            raise UnreachableError(f"{self.host} is unreachable: {str(error).strip()}") from error
+        return done["rc"], done["stdout"], done["stderr"]

@@ -1,0 +1,3 @@
+---
+- name: Bring slurm.conf to what the inventory declares
+  ansible.builtin.import_playbook: playbooks/provision.yml

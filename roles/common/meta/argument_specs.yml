@@ -1,0 +1,45 @@
+---
+argument_specs:
+  main:
+    short_description: Variables that all suites share, and the opening and judging of a run
+    description:
+      - Every suite's role depends on this one. In your own playbook it writes the reports and fails the play on a red case.
+    options:
+      report_dir:
+        type: str
+        description:
+          - Where the reports go, on the control node. Without it, E(SHAKEDOWN_REPORT_DIR), and then C(reports) in the working directory.
+      report_host:
+        type: str
+        description:
+          - An inventory host that keeps a copy of each run's reports, and the baselines. For AWX, whose own files vanish.
+      report_host_dir:
+        type: str
+        default: ~/shakedown
+        description:
+          - The directory on O(report_host). Reports go to C(reports/RUN_ID) in it, and baselines to C(baselines).
+      allow_disruption:
+        type: bool
+        description:
+          - Allow what other users of the cluster would notice beyond a burst. False unless set, except in the sandbox.
+      agent_dir:
+        type: str
+        description:
+          - Where agents keep their journals on a target. It must survive a reboot for C(cleanup.yml) to work.
+            Without it, C(shakedown) in E(XDG_STATE_HOME) or in C(~/.local/state).
+      scheduler_kind:
+        type: str
+        default: auto
+        choices: [auto, slurm, spur, kubernetes, kai]
+        description:
+          - The scheduler behind a host of C(schedulers).
+      scheduler_env:
+        type: dict
+        default: {}
+        description:
+          - Added to the inherited environment of the scheduler's client commands, such as C(SLURM_CONF) or C(KUBECONFIG).
+            C($PATH) in C(PATH) stands for the inherited one.
+      scheduler_restart_command:
+        type: str
+        description:
+          - A shell line that restarts the controller, run on the target. The sandbox has its own.

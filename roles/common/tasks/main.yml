@@ -1,0 +1,6 @@
+---
+# stress.yml opens and judges the run itself. This serves playbooks that use a suite's role directly.
+- name: Open the run
+  shakedown.cluster.open_run:
+  run_once: true  # noqa: run-once[task]
+  notify: shakedown finished

@@ -1,0 +1,3 @@
+---
+- name: Test the cluster
+  ansible.builtin.import_playbook: playbooks/stress.yml

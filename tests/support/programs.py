@@ -1,0 +1,73 @@
+"""Real programs for the tests, unpacked into the user's cache. Nothing is installed, and no root is needed."""
+
+import hashlib
+import os
+import shlex
+import shutil
+import sysconfig
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from ansible_collections.shakedown.cluster.plugins.module_utils._sandbox import apt
+from ansible_collections.shakedown.cluster.plugins.module_utils._sandbox.cache import cached, conda_environment
+
+_TRIPLET = sysconfig.get_config_var("MULTIARCH") or "x86_64-linux-gnu"
+
+
+def missing(reason):
+    """In CI a missing program is a failure."""
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+@dataclass(frozen=True)
+class Unpacked:
+    root: Path  # the packages' files, and those of what they need beyond this host's packages
+    bin: Path  # a wrapper for each program, which finds its libraries
+
+    @property
+    def library_path(self):
+        return ":".join(str(self.root / top / _TRIPLET) for top in ("usr/lib", "lib"))
+
+    def __getitem__(self, program):
+        assert (self.bin / program).exists(), f"{program} is not in {self.bin}"
+        return str(self.bin / program)
+
+
+def debian(*packages):
+    """The host distribution's own build of these packages."""
+    host = apt.host_distribution()
+    if host is None:
+        missing(f"{' '.join(packages)} can only be fetched on Debian or Ubuntu")
+
+    def build(directory):
+        unpacked = Unpacked(directory / "root", directory / "bin")
+        apt.unpack(host, host.codename, packages, unpacked.root, installed="/var/lib/dpkg/status")
+        unpacked.bin.mkdir()
+        for top in ("bin", "sbin", "usr/bin", "usr/sbin"):
+            for program in (unpacked.root / top).glob("*"):
+                if program.is_file() and program.resolve().is_relative_to(unpacked.root):
+                    wrapper = unpacked.bin / program.name
+                    libraries = shlex.quote(unpacked.library_path)
+                    wrapper.write_text(
+                        f"#!/bin/sh\nexport LD_LIBRARY_PATH={libraries}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}\n"
+                        f'exec {shlex.quote(str(program))} "$@"\n'
+                    )
+                    wrapper.chmod(0o755)
+
+    directory = cached(_name(host.codename, packages), build)
+    return Unpacked(directory / "root", directory / "bin")
+
+
+def conda(*packages):
+    """The prefix of an environment with these packages from conda-forge."""
+    if not shutil.which("micromamba"):
+        missing(f"micromamba is needed to fetch {' '.join(packages)}")
+    return conda_environment(_name("conda", packages), packages)
+
+
+def _name(source, packages):
+    return f"test-{source}-{hashlib.sha256(' '.join(sorted(packages)).encode()).hexdigest()[:10]}"
