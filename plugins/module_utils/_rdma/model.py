@@ -1,0 +1,124 @@
+"""RDMA devices as sysfs shows them. None stands for an attribute that the device does not have."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+INFINIBAND = "InfiniBand"
+ETHERNET = "Ethernet"
+
+
+@dataclass(frozen=True)
+class Rate:
+    gbit_s: float
+    lanes: int | None = None
+    speed: str | None = None  # such as NDR
+
+    def __str__(self) -> str:
+        link = " ".join(filter(None, [self.lanes and f"{self.lanes}X", self.speed]))
+        return f"{self.gbit_s:g} Gb/s" + (f" ({link})" if link else "")
+
+
+@dataclass(frozen=True)
+class Gid:
+    index: int
+    gid: str  # reads as an IPv6 address
+    type: str | None = None  # "IB/RoCE v1" or "RoCE v2"
+    netdev: str | None = None
+
+
+@dataclass(frozen=True)
+class Counters:
+    standard: dict[str, int] = field(default_factory=dict)  # counters/
+    hardware: dict[str, int] = field(default_factory=dict)  # hw_counters/, whose names are the driver's own
+
+    @property
+    def sent_bytes(self) -> int | None:
+        return self._bytes("port_xmit_data")
+
+    @property
+    def received_bytes(self) -> int | None:
+        return self._bytes("port_rcv_data")
+
+    def _bytes(self, name: str) -> int | None:
+        return 4 * self.standard[name] if name in self.standard else None  # they count words
+
+
+@dataclass(frozen=True)
+class Port:
+    device: str
+    number: int
+    state: str | None = None  # such as ACTIVE, INIT or DOWN
+    physical_state: str | None = None  # such as LinkUp, Polling or Disabled
+    link_layer: str | None = None
+    rate: Rate | None = None
+    lid: int | None = None
+    netdev: str | None = None
+    mtu_bytes: int | None = None  # of the netdev
+    gids: tuple[Gid, ...] = ()
+    counters: Counters = field(default_factory=Counters)
+
+    @property
+    def name(self) -> str:
+        return f"{self.device}/{self.number}"
+
+    @property
+    def active(self) -> bool:
+        return self.state == "ACTIVE"
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Port:
+        nested = {
+            "rate": data["rate"] and Rate(**data["rate"]),
+            "gids": tuple(Gid(**gid) for gid in data["gids"]),
+            "counters": Counters(**data["counters"]),
+        }
+        return cls(**{**data, **nested})
+
+
+@dataclass(frozen=True)
+class PcieLink:
+    speed_gt_s: float | None = None
+    lanes: int | None = None
+
+    def __str__(self) -> str:
+        return " ".join(
+            filter(None, [self.speed_gt_s and f"{self.speed_gt_s:g} GT/s", self.lanes and f"x{self.lanes}"])
+        )
+
+
+@dataclass(frozen=True)
+class Pci:
+    path: str  # resolved, so that it names every bridge from the root complex down
+    numa_node: int | None = None
+    link: PcieLink = PcieLink()  # as trained
+    capability: PcieLink = PcieLink()
+    slot_capability: PcieLink = PcieLink()  # of the bridge above
+
+    @property
+    def address(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Pci:
+        links = (PcieLink(**data[name]) for name in ("link", "capability", "slot_capability"))
+        return cls(data["path"], data["numa_node"], *links)
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str
+    ports: tuple[Port, ...] = ()
+    board_id: str | None = None
+    firmware: str | None = None
+    model: str | None = None
+    pci: Pci | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Device:
+        nested = {"ports": tuple(map(Port.from_json, data["ports"])), "pci": data["pci"] and Pci.from_json(data["pci"])}
+        return cls(**{**data, **nested})
