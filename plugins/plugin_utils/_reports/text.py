@@ -33,3 +33,11 @@ def worst_first(cases: list[Case]) -> list[Case]:
 
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def size(size_bytes: int) -> str:
+    """In the largest binary unit that holds it exactly."""
+    for unit, power in (("GiB", 30), ("MiB", 20), ("KiB", 10)):
+        if size_bytes and size_bytes % 2**power == 0:
+            return f"{size_bytes >> power}{unit}"
+    return f"{size_bytes}B"

@@ -1,0 +1,85 @@
+"""Logs as people save them, turned back into what the program printed."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+from ...module_utils._errors import InputError
+
+_ESCAPES = re.compile(r"(?:\x1b|\^\[)(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|\([0-9A-B])")
+_CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d+)?"
+_STAMP = rf"(?:\d{{4}}[-/]\d\d[-/]\d\d[T ]|[A-Z][a-z]{{2}} [ \d]\d )?{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?"
+_TIMESTAMP = re.compile(
+    r"(?:[^\t]*\t[^\t]*\t(?=\d{4}-))?"  # the job and the step, from `gh run view --log`
+    rf"(?:\[(?:{_STAMP}|\s*\d+\.\d{{3,}})\]|{_STAMP})"
+    r"(?: [0-9a-f]{2}[OE][ +]| (?:stdout|stderr) [FP] |:? |\t|$)"  # GitLab's runner and containerd name the stream
+)
+_RANK = re.compile(
+    r" *(\d+):(?: |$)"  # srun --label
+    r"|\[([^\]\s]*\d+,\d+)\](?:\[[^\]]*\])?<std(?:out|err)>: ?"  # Open MPI
+    r"|\[((?:[Rr]ank ?|default|node)?\d+|pod/[^\]\s]+)\]:? ?"  # MPICH, torchrun, kubectl
+)
+_HOST = re.compile(r"([a-z][\w.-]*)(?::(?: |$)| +\|(?: |$))")  # pdsh, clush, docker compose
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+
+
+class BadLineError(InputError):
+    def __init__(self, line: Line, reason: str) -> None:
+        super().__init__(f"line {line.number}: {reason}: {line.text.strip()[:200]!r}")
+
+
+def read_text(path: Path) -> str:
+    """UTF-8 or UTF-16, with a byte order mark or without, and else Windows' Western code page."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    if data.startswith((b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")):
+        raise InputError(f"{path} is compressed; unpack it first")
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", "replace")
+    if data[:200].count(0) > len(data[:200]) / 3:
+        return data.decode("utf-16-le" if data[0] else "utf-16-be", "replace")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        mixed = data.removeprefix(codecs.BOM_UTF8).decode("utf-8", "surrogateescape")
+        return re.sub("[\udc80-\udcff]", lambda bad: bytes([ord(bad[0]) & 0xFF]).decode("cp1252", "replace"), mixed)
+
+
+def plain_lines(text: str) -> list[Line]:
+    """Without colour codes. What a carriage return overwrote is a line of its own, with the same number."""
+    text = _ESCAPES.sub("", text).replace("\ufeff", "").replace("\xa0", " ")
+    rows = text.split("\n" if "\n" in text.rstrip() else "\r")
+    return [Line(number, part) for number, row in enumerate(rows, 1) for part in row.rstrip().split("\r")]
+
+
+def streams(text: str) -> list[list[Line]]:
+    """The lines of each process that wrote to the log, without timestamps and rank prefixes."""
+    stripped = [(line.number, *_without_prefixes(line.text)) for line in plain_lines(text)]
+    hosts = Counter(found[1] for _, _, rest in stripped if (found := _HOST.match(rest)))
+    recurring = {host for host, count in hosts.items() if count >= 2}
+    labelled = 2 * sum(hosts[host] for host in recurring) > sum(bool(rest) for _, _, rest in stripped)
+    by_writer: dict[tuple[str, str], list[Line]] = {}
+    for number, rank, rest in stripped:
+        found = _HOST.match(rest) if labelled else None
+        host, said = (found[1], rest[found.end() :]) if found and found[1] in recurring else ("", rest)
+        inner_rank, said = _without_prefixes(said)
+        by_writer.setdefault((host, rank or inner_rank), []).append(Line(number, said))
+    return list(by_writer.values())
+
+
+def _without_prefixes(text: str) -> tuple[str, str]:
+    rank = ""
+    while found := _TIMESTAMP.match(text) or (None if rank else _RANK.match(text)):
+        rank = rank or "".join(filter(None, found.groups()))
+        text = text[found.end() :]
+    return rank, text

@@ -1,0 +1,4 @@
+---
+- name: Run the benchmark commands
+  shakedown.cluster.benchmark:
+  when: benchmark_commands is defined
