@@ -1,0 +1,68 @@
+"""A row of an engine's table, in the same units for every engine."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from .._errors import ShakedownError
+
+MIB = 1 << 20
+LARGEST_SIZE_BYTES = 1 << 40  # anything above is garbage, such as text read as a number
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+
+
+class OutputError(ShakedownError):
+    """An engine's output cannot be believed."""
+
+
+@dataclass(frozen=True)
+class Row:
+    size_bytes: int
+    batch: int
+    bandwidth_gb_s: float
+    latency_us: float  # the time of the run over its number of transfers
+    device: str | None = None  # the NIC or GPU, where the output names one
+
+
+@dataclass(frozen=True)
+class Line:
+    number: int
+    text: str
+
+    def error(self, reason: str) -> OutputError:
+        return OutputError(f"line {self.number}: {reason}: {' '.join(self.text.split())[:200]}")
+
+    def numbers(self, cells: list[str], count: int) -> list[float]:
+        if len(cells) != count:
+            raise self.error(f"the row has {len(cells)} columns in place of {count}")
+        try:
+            values = [float(cell) for cell in cells]
+        except ValueError:
+            raise self.error("the row holds something that is not a number") from None
+        if not all(math.isfinite(value) and value >= 0 for value in values):
+            raise self.error("the row holds a figure that cannot be")
+        return values
+
+    def row(self, size_bytes: float, batch: float, bandwidth_gb_s: float, device: str | None = None) -> Row:
+        if not (1 <= size_bytes <= LARGEST_SIZE_BYTES and size_bytes == int(size_bytes)):
+            raise self.error("the row's size is garbage")
+        if batch < 1 or batch != int(batch):
+            raise self.error("the row's batch is garbage")
+        if bandwidth_gb_s <= 0:
+            raise self.error("the row's bandwidth is zero")
+        return Row(int(size_bytes), int(batch), bandwidth_gb_s, size_bytes / bandwidth_gb_s / 1e3, device)
+
+    def require_agreement(self, printed: float, implied: float, rounding: float) -> None:
+        """Two columns tell the same thing, so a damaged one shows."""
+        if abs(printed - implied) > rounding + 0.02 * max(printed, implied):
+            raise self.error("the row's columns contradict each other")
+
+
+def lines(text: str) -> Iterator[Line]:
+    """Numbered as an editor would, and without those that are blank."""
+    for number, line in enumerate(re.split(r"\r*\n|\r", text.lstrip("\ufeff")), 1):
+        if stripped := _COLOUR.sub("", line).strip():
+            yield Line(number, stripped)

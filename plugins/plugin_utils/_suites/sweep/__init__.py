@@ -1,0 +1,1 @@
+"""Write bandwidth between pairs of `fabric` hosts."""

@@ -1,0 +1,52 @@
+"""The case of one point of a sweep, whether it was measured here or imported."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ....module_utils._engines.rows import Row
+from ..._cases import Case, Metric, Status
+from .sizes import size_text
+
+
+def pair_target(source: str, destination: str) -> str:
+    return f"{source} to {destination}"
+
+
+def point_case(
+    engine: str,
+    source: str,
+    destination: str,
+    size_bytes: int,
+    batch: int,
+    rows: Sequence[Row],
+    *,
+    rail: str | None = None,
+    line_rate_gb_s: float | None = None,
+    **params: Any,
+) -> Case:
+    """One row per repeat. The case is passed if there is any: the caller judges it further."""
+    name = " ".join(filter(None, [engine, rail, f"size={size_text(size_bytes)}", f"batch={batch}"]))
+    known = {"rail": rail, "line_rate_gb_s": line_rate_gb_s, **params}
+    case = Case(
+        "sweep",
+        pair_target(source, destination),
+        name,
+        Status.PASSED if rows else Status.ERROR,
+        "" if rows else "the point was not measured",
+        params={
+            **{"engine": engine, "size_bytes": size_bytes, "batch": batch},
+            **{"source": source, "destination": destination},
+            **{key: value for key, value in known.items() if value is not None},
+        },
+    )
+    if rows:
+        bandwidths = [row.bandwidth_gb_s for row in rows]
+        # The other two follow from the bandwidth, so gating them would only say the same again.
+        case.metrics["bandwidth"] = Metric(bandwidths, "GB/s", "higher", headline=True)
+        case.metrics["latency"] = Metric([row.latency_us for row in rows], "us", headline=True)
+        if line_rate_gb_s:
+            shares = [100 * each / line_rate_gb_s for each in bandwidths]
+            case.metrics["line_rate_share"] = Metric(shares, "%", headline=True)
+    return case
