@@ -47,7 +47,9 @@ mkdir -p /proc /sys /dev /run/sshd /tmp /root /host /tools /usr/lib64 /usr/share
 chmod 1777 /tmp
 mount -t proc proc /proc; mount -t sysfs sysfs /sys; mount -t devtmpfs dev /dev
 ln -s /proc/self/fd /dev/fd
-for share in host tools; do mount -t 9p -o trans=virtio,version=9p2000.L,msize=512000,cache=loose,ro $share /$share; done
+for share in host tools; do
+    mount -t 9p -o trans=virtio,version=9p2000.L,msize=512000,cache=loose,ro $share /$share
+done
 for top in bin sbin lib lib64 share; do
     mkdir -p /usr/$top /empty/$top
     layers=$(for each in /tools/usr/$top /tools/$top /host/$top; do [ ! -d $each ] || echo -n $each:; done)

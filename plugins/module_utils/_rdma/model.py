@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ipaddress
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -66,6 +67,13 @@ class Port:
     @property
     def active(self) -> bool:
         return self.state == "ACTIVE"
+
+    @property
+    def guid(self) -> int | None:
+        """By which the fabric knows an InfiniBand port: the lower half of its first GID."""
+        if self.link_layer == ETHERNET or not self.gids or self.gids[0].index:
+            return None
+        return int(ipaddress.IPv6Address(self.gids[0].gid)) % 2**64
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Port:

@@ -1,0 +1,58 @@
+"""Every check of every host."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from ..._cases import Case, Status
+from . import adapters, ports
+from .counters import COUNTERS
+from .findings import FABRIC, Finding
+from .peers import Peers, is_up
+from .readings import Host
+
+_IGNORED = "it matches health_ignore"
+
+
+def judge_hosts(hosts: Sequence[Host]) -> Iterator[Case]:
+    groups: dict[str, list[Host]] = defaultdict(list)
+    for host in hosts:
+        groups[host.settings.peer_group].append(host)
+    peers = {name: Peers(members) for name, members in groups.items()}
+    for host in hosts:
+        for finding in _findings(host, peers[host.settings.peer_group]):
+            ignored = host.settings.ignores(host.name, finding.name)
+            yield (Finding(finding.name, Status.SKIPPED, _IGNORED) if ignored else finding).case(host.name, host.name)
+    if unknown := _unknown_counters(hosts):
+        message = f"health_thresholds names {', '.join(unknown)}, which no port has; see ports/*/hw_counters in sysfs"
+        yield Finding("thresholds", Status.ERROR, message).case(FABRIC)
+
+
+def _unknown_counters(hosts: Sequence[Host]) -> list[str]:
+    unknown = {name for host in hosts for name in host.settings.thresholds} - COUNTERS.keys()
+    for host in hosts:
+        for port in host.latest.ports.values():
+            unknown -= {*port.counters.standard, *port.counters.hardware}
+    return sorted(unknown)
+
+
+def _findings(host: Host, peers: Peers) -> Iterator[Finding]:
+    yield adapters.check_presence(host, peers)
+    if host.after is None:
+        yield Finding("second reading", Status.ERROR, "it gave no second reading, so its counters cannot be judged")
+    for device in host.latest.devices:
+        for port in device.ports:
+            if host.ignores(port):
+                yield Finding(f"{port.name} link", Status.SKIPPED, _IGNORED)
+                continue
+            yield ports.check_link(host, port, peers)
+            if is_up(port):
+                if port.rate is None:
+                    yield Finding(f"{port.name} rate", Status.SKIPPED, "the port reports no rate")
+                yield ports.check_mtu(port, peers)
+            if host.after:
+                yield ports.check_counters(host, port)
+        if not host.ignores_device(device):
+            yield adapters.check_firmware(device, peers)
+            yield adapters.check_pcie(device)

@@ -1,0 +1,77 @@
+"""What a group of hosts has, counted once, so that comparing a host with the rest costs the same at any size."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Generic, TypeVar
+
+from ....module_utils._rdma.model import Port, Rate
+from ....module_utils._rdma.sysfs import natural_order
+from .readings import Host
+
+T = TypeVar("T", bound=Hashable)
+
+
+class Tally(Counter[T], Generic[T]):
+    def most_others(self, quality: Callable[[T], bool]) -> tuple[T, str] | None:
+        """If most of the others have a quality that the one who asks lacks: its commonest value, and how many."""
+        having = {value: count for value, count in self.items() if quality(value)}
+        others = self.total() - 1
+        if 2 * sum(having.values()) <= others:
+            return None
+        commonest = max(having, key=having.__getitem__)
+        return commonest, f"{having[commonest]:,} of {others:,}"
+
+    def usual(self, preference: Callable[[T], Any]) -> T:
+        """The commonest value. `preference` breaks a tie, so that an even split still has a wrong side."""
+        return max(self, key=lambda value: (self[value], preference(value)))
+
+
+class Peers:
+    def __init__(self, hosts: Sequence[Host]) -> None:
+        equipped = [host for host in hosts if host.latest.devices]
+        self.equipped = len(equipped)
+        self.example = equipped[0].name if equipped else None
+        self.link_layers: dict[str, Tally[str]] = defaultdict(Tally)  # by port
+        self.rates: dict[tuple[str, str | None], Tally[Rate]] = defaultdict(Tally)  # by rail
+        self.mtus: dict[tuple[str, str | None], Tally[int]] = defaultdict(Tally)
+        self.firmware: dict[str, Tally[str]] = defaultdict(Tally)  # by board_id
+        ports: Counter[tuple[str, str]] = Counter()
+        addresses: Counter[str] = Counter()
+        for host in equipped:
+            for device in host.latest.devices:
+                if host.ignores_device(device):
+                    continue
+                if device.board_id and device.firmware:
+                    self.firmware[device.board_id][device.firmware] += 1
+                if device.pci:
+                    addresses[device.pci.address] += 1
+                for port in device.ports:
+                    if not host.ignores(port):
+                        ports[port.device, port.name] += 1
+                        self._count(port)
+        # What most of the others have, from the view of a host that lacks it.
+        self.usual_ports = {port: count for port, count in ports.items() if 2 * count > self.equipped - 1}
+        self.usual_addresses = [address for address, count in addresses.items() if 2 * count > self.equipped - 1]
+
+    def usual_firmware(self, board_id: str) -> str:
+        return self.firmware[board_id].usual(natural_order)
+
+    def _count(self, port: Port) -> None:
+        if port.link_layer:
+            self.link_layers[port.name][port.link_layer] += 1
+        if is_up(port):  # a port that is down reports a rate that means nothing
+            if port.rate:
+                self.rates[rail(port)][port.rate] += 1
+            if port.mtu_bytes:
+                self.mtus[rail(port)][port.mtu_bytes] += 1
+
+
+def rail(port: Port) -> tuple[str, str | None]:
+    return port.name, port.link_layer
+
+
+def is_up(port: Port) -> bool:
+    """As far as the port tells."""
+    return port.state in ("ACTIVE", None) and port.physical_state in ("LinkUp", None)

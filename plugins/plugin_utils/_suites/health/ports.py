@@ -1,0 +1,127 @@
+"""Checks of one port of a host: its link, its MTU and its error counters."""
+
+from __future__ import annotations
+
+import shlex
+
+from ....module_utils._rdma.model import ETHERNET, Port, Rate
+from ..._cases import Metric, Status
+from . import counters
+from .findings import Finding
+from .peers import Peers, is_up, rail
+from .readings import Host
+
+_CABLE = "Reseat or replace the cable, and check the switch port"
+_PHYSICAL_ADVICE = {
+    "Polling": "It sees no other end: check the cable and the switch port",
+    "Disabled": "It is switched off, or has no cable",
+    "LinkUp": "The cable works, but nothing has brought the port up: see whether a subnet manager runs (sminfo)",
+}
+
+
+def check_link(host: Host, port: Port, peers: Peers) -> Finding:
+    name = f"{port.name} link"
+    if not is_up(port):
+        advice = _PHYSICAL_ADVICE.get(port.physical_state or "", _CABLE)
+        if port.link_layer == ETHERNET:
+            advice = f"Check the cable, the switch port, and whether {port.netdev or 'its interface'} is up"
+        purpose = f"If it is down on purpose, add {port.name} to health_ignore"
+        return Finding(name, Status.FAILED, f"the port is {_state(port)}. {advice}. {purpose}")
+    if not (port.state or port.physical_state or port.rate):
+        return Finding(name, Status.SKIPPED, "the port reports no state and no rate")
+    faults = _changes(host.before.ports.get(port.name), port)
+    if port.link_layer and (usual := peers.link_layers[port.name].most_others(lambda each: each != port.link_layer)):
+        faults.append(f"it is an {port.link_layer} port, and an {usual[0]} port on {usual[1]} other hosts")
+    finding = Finding(name, Status.PASSED, ", ".join(filter(None, [_state(port), port.rate and str(port.rate)])))
+    if port.rate:
+        finding.metrics["rate"] = Metric([port.rate.gbit_s], "Gb/s")
+        shortfall, finding.notes = _judge_rate(port, port.rate, host.settings.expected_rate(port), peers)
+        faults += [shortfall] if shortfall else []
+    if faults:
+        finding.status, finding.message = Status.FAILED, f"{'; '.join(faults)}. {_CABLE} and the port's settings"
+    return finding
+
+
+def _state(port: Port) -> str:
+    return " and ".join(filter(None, [port.state, port.physical_state and f"physically {port.physical_state}"]))
+
+
+def _changes(first: Port | None, port: Port) -> list[str]:
+    if first and not is_up(first):
+        return [f"it is up now, but was {_state(first)} at the first reading"]
+    if first and first.rate and port.rate and first.rate != port.rate:
+        return [f"it went from {first.rate} to {port.rate} between the two readings"]
+    return []
+
+
+def _judge_rate(port: Port, rate: Rate, expected: Rate | None, peers: Peers) -> tuple[str | None, list[str]]:
+    """The fault, if there is one, and notes."""
+    if expected:
+        short = rate.gbit_s < expected.gbit_s or _is_narrower(rate, expected)
+        return f"it runs at {rate}, and health_expect_rate is {expected}" if short else None, []
+    rates = peers.rates[rail(port)]
+    if rates.total() < 2:
+        return None, ["no other host has this port up, so its rate was not judged; set health_expect_rate"]
+
+    def is_better(other: Rate) -> bool:
+        # The kernel makes up an Ethernet port's width from its speed.
+        wider = other.gbit_s == rate.gbit_s and port.link_layer != ETHERNET and _is_narrower(rate, other)
+        return other.gbit_s > rate.gbit_s or wider
+
+    if better := rates.most_others(is_better):
+        return f"it runs at {rate}, and the same port at {better[0]} on {better[1]} other hosts", []
+    if rates.total() > 2 and (slower := rates.most_others(lambda other: other.gbit_s < rate.gbit_s)):
+        return None, [f"most other hosts run this port at only {slower[0]}; set health_expect_rate to judge them"]
+    return None, []
+
+
+def _is_narrower(rate: Rate, other: Rate) -> bool:
+    return bool(rate.lanes and other.lanes and rate.lanes < other.lanes)
+
+
+def check_mtu(port: Port, peers: Peers) -> Finding:
+    name, mtus = f"{port.name} mtu", peers.mtus[rail(port)]
+    if not port.mtu_bytes:
+        return Finding(name, Status.SKIPPED, "the port has no network interface, and so reports no MTU")
+    if mtus.total() < 2:
+        return Finding(name, Status.SKIPPED, "no other host has an MTU on this rail to compare with")
+    usual = mtus.usual(int)
+    share = f"{mtus[usual]:,} of {mtus.total():,} hosts have {usual} on this rail"
+    if port.mtu_bytes == usual:
+        return Finding(name, Status.PASSED, share)
+    return Finding(name, Status.FAILED, f"{port.netdev} has an MTU of {port.mtu_bytes}, and {share}. Set them alike")
+
+
+def check_counters(host: Host, port: Port) -> Finding:
+    name, thresholds = f"{port.name} counters", host.settings.thresholds
+    first = host.before.ports.get(port.name)
+    before, after = _counts(first) if first else {}, _counts(port)
+    if once := sorted((before.keys() ^ after.keys()) & thresholds.keys()):
+        message = f"{', '.join(once)} could be read only once, so growth is unknown. See dmesg for a reset"
+        return Finding(name, Status.ERROR, message)
+    if not after.keys() & thresholds.keys():
+        return Finding(name, Status.SKIPPED, "the port has no error counter that health_thresholds knows")
+    change = counters.compare(before, after, thresholds, narrow=port.counters.standard)
+    elapsed_s = host.latest.taken_at - host.before.taken_at
+    metrics = {
+        **{each: Metric([after[each]], "events") for each in [*change.old, *change.stuck, *change.growth]},
+        **{f"{each}_growth": Metric([value], "events") for each, value in change.growth.items()},
+    }
+    finding = Finding(name, Status.PASSED, f"none grew past its threshold in {elapsed_s:.0f} s", change.remarks())
+    finding.metrics, finding.blames_host = metrics, change.local
+    if faults := change.faults(elapsed_s):
+        advice = []
+        if change.excessive:
+            advice.append(_CABLE if change.local else "The cause may be anywhere on the path: see the other cases")
+        if change.stuck:
+            clear = shlex.join(["perfquery", "-R", "-C", port.device, "-P", str(port.number)])
+            advice.append(f"A stuck counter hides new errors: clear it on the host with `{clear}`, and run again")
+            if port.link_layer == ETHERNET:
+                advice.append("If this Ethernet port refuses that, reload its driver")
+            finding.commands = ["# To clear the port's counters, on the host:", clear]
+        finding.status, finding.message = Status.FAILED, ". ".join(["; ".join(faults), *advice])
+    return finding
+
+
+def _counts(port: Port) -> dict[str, int]:
+    return {**port.counters.hardware, **port.counters.standard}

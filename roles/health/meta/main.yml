@@ -1,0 +1,8 @@
+---
+galaxy_info:
+  author: Shakedown maintainers
+  description: Names the bad ports, adapters and cables of an InfiniBand or RoCE fabric
+  license: GPL-3.0-or-later
+  min_ansible_version: "2.16"
+dependencies:
+  - role: shakedown.cluster.common

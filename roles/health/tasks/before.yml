@@ -1,0 +1,4 @@
+---
+- name: Read the ports and their error counters
+  shakedown.cluster.health:
+    step: before
