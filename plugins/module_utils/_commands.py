@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import select
 import signal
 import subprocess
 import threading
@@ -81,6 +82,45 @@ def run(
         finally:
             _waited_for.discard(process.pid)
     return Finished(argv, process.returncode, stdout.decode("utf-8", "replace"), stderr.decode("utf-8", "replace"))
+
+
+class Repeated:
+    """A command that is run thousands of times, for a fraction of run()'s CPU. Its two streams are merged."""
+
+    def __init__(self, argv: Sequence[str], env: Mapping[str, str]) -> None:
+        self._argv = argv
+        self._encoded = [os.fsencode(each) for each in argv]
+        self._env = {os.fsencode(name): os.fsencode(value) for name, value in env.items()}
+
+    def run(self, timeout_s: float) -> Finished:
+        source, sink = os.pipe()
+        streams = [(os.POSIX_SPAWN_DUP2, sink, 1), (os.POSIX_SPAWN_DUP2, sink, 2)]
+        try:
+            pid = os.posix_spawn(self._encoded[0], self._encoded, self._env, file_actions=streams, setpgroup=0)
+        except OSError as error:
+            os.close(source)
+            raise ShakedownError(f"cannot run {self._argv[0]}: {error.strerror}") from error
+        finally:
+            os.close(sink)
+        _waited_for.add(pid)
+        readable = select.poll()
+        readable.register(source)
+        output, deadline = b"", time.monotonic() + timeout_s
+        while (in_time := readable.poll(max(0.0, deadline - time.monotonic()) * 1000)) and (
+            more := os.read(source, 4096)
+        ):
+            output = output[-4096:] + more
+        os.close(source)
+        if not in_time:
+            _kill_group(pid)
+        _waited_for.discard(pid)
+        code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        finished = Finished(self._argv, code, output.decode("utf-8", "replace"), "")
+        if not in_time:
+            raise CommandTimeoutError(
+                f"{os.path.basename(self._argv[0])} did not finish in {timeout_s:g} s: {finished.words}"
+            )
+        return finished
 
 
 def kill_running() -> None:

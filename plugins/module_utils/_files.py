@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import fcntl
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -39,3 +40,9 @@ def last_lines(path: Path, count: int = 10) -> str:
             return "\n".join(log.read().decode("utf-8", "replace").strip().splitlines()[-count:])
     except OSError:
         return ""
+
+
+def remove_directory(path: str) -> None:
+    """For a journal's entry."""
+    with suppress(FileNotFoundError):
+        shutil.rmtree(path)

@@ -54,6 +54,8 @@ def _convert(name: str, spec: dict[str, Any], value: Any) -> Any:
         value = spec.get("default")
         if value is None:
             return None
+    if spec.get("type") == "str" and isinstance(value, bool):  # YAML's reading of `burst_command: true`
+        value = str(value).lower()
     if spec.get("type") == "list" and isinstance(value, str):
         value = [each.strip() for each in value.split(",") if each.strip()]
     checked = ArgumentSpecValidator({name: spec}).validate({name: value})

@@ -1,0 +1,103 @@
+"""What every sandbox has: a private directory, free ports on loopback, and daemons that end with it."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import socket
+import sys
+import tempfile
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from .. import _commands, _process
+from .._agent.context import Child, Service
+from .._errors import ShakedownError
+from .._files import last_lines, remove_directory
+
+T = TypeVar("T")
+_LONGEST_PARENT = 50  # a Unix socket's whole path has 108 bytes
+
+
+class Sandbox(Service, ABC):
+    @classmethod
+    def check(cls, options: Mapping[str, Any]) -> None:
+        """Raises InputError for bad variables. It runs on the control node, before anything starts."""
+
+    @abstractmethod
+    def bring_up(self, options: Mapping[str, Any]) -> dict[str, str]:
+        """Returns, once jobs can be submitted, what its clients need in their environment."""
+
+    @abstractmethod
+    def restart(self) -> None:
+        """Restart the controller."""
+
+    def start(self, options: dict[str, Any]) -> dict[str, Any]:
+        _commands.adopt_orphans()
+        self.daemons: dict[str, Child] = {}
+        self._reserved: list[socket.socket] = []
+        parent = tempfile.gettempdir()
+        plain = len(parent) <= _LONGEST_PARENT and shlex.quote(parent) == parent  # it goes into files that cannot quote
+        self.directory = Path(parent if plain else "/tmp", f"shakedown-{uuid.uuid4().hex[:12]}")
+        self.context.journal.add(f"the sandbox in {self.directory}", remove_directory, path=str(self.directory))
+        self.directory.mkdir(mode=0o700)
+        (self.directory / "log").mkdir()
+        env = {**self.bring_up(options), "SHAKEDOWN_SANDBOX": str(self.directory)}
+        self._write_scripts(env)
+        if options["sandbox_keep"]:
+            self.context.owner = None
+        return {"env": env}
+
+    def free_port(self, address: str = "127.0.0.1") -> int:
+        """It stays bound here, so nobody else is given it, and a daemon that sets SO_REUSEADDR can still listen."""
+        holder = socket.socket()
+        holder.bind((address, 0))
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self._reserved.append(holder)
+        return int(holder.getsockname()[1])
+
+    def start_daemon(self, name: str, argv: Sequence[str], env: Mapping[str, str] | None = None) -> None:
+        self.daemons[name] = self.context.spawn(argv, self.directory / "log" / f"{name}.out", env)
+
+    def wait_for(self, probe: Callable[[], T | None], what: str, timeout_s: float = 90) -> T:
+        """Gives up as soon as a daemon dies."""
+
+        def probe_while_alive() -> T | None:
+            if dead := self.dead_daemons():
+                raise ShakedownError(dead[0])
+            return probe()
+
+        return self.context.wait_for(probe_while_alive, what, timeout_s)
+
+    def dead_daemons(self) -> list[str]:
+        return [
+            f"the sandbox's {name} died ({_ending(daemon.process.returncode)}): {last_lines(daemon.log, 5)}"
+            for name, daemon in self.daemons.items()
+            if not daemon.running
+        ]
+
+    def stop_daemons(self) -> list[str]:
+        """Newest first. Returns those that had died, or would not stop."""
+        problems = self.dead_daemons()
+        while self.daemons:
+            name, daemon = self.daemons.popitem()
+            if not daemon.stop(grace_s=20):
+                problems.append(f"the sandbox's {name} would not stop, and was killed")
+        _process.end(_process.descendants(os.getpid()), grace_s=1)
+        return problems
+
+    def _write_scripts(self, env: Mapping[str, str]) -> None:
+        exports = (f"export {name}={shlex.quote(value)}\n" for name, value in env.items() if name != "PATH")
+        path = f'export PATH={shlex.quote(env["PATH"].removesuffix(":$PATH"))}:"$PATH"\n' if "PATH" in env else ""
+        (self.directory / "env.sh").write_text("".join(exports) + path)
+        bundle = [sys.executable, str(self.context.directory / "agent.zip")]
+        for name, arguments in {"stop": ["stop"], "restart": ["call", "restart"]}.items():
+            (self.directory / name).write_text(f"#!/bin/sh\nexec {shlex.join([*bundle, *arguments])}\n")
+            (self.directory / name).chmod(0o700)
+
+
+def _ending(code: int) -> str:
+    return f"signal {-code}" if code < 0 else f"exit code {code}"

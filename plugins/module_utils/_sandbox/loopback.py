@@ -1,0 +1,52 @@
+"""Keeps Slurm's daemons on loopback. They listen everywhere, or else wherever the host's name leads."""
+
+from __future__ import annotations
+
+import ipaddress
+import os
+import socket
+import sys
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .. import _commands
+from .._errors import ShakedownError
+
+# Becomes its arguments, with the same ids, in a UTS namespace where the host is called localhost.
+_RENAME_HOST = """
+import ctypes, os, socket, sys
+uid, gid = os.getuid(), os.getgid()
+if ctypes.CDLL(None, use_errno=True).unshare(0x04000000 | (0x10000000 if uid else 0)):
+    sys.exit(os.strerror(ctypes.get_errno()))
+if uid:
+    for name, text in (("setgroups", "deny"), ("uid_map", f"{uid} {uid} 1"), ("gid_map", f"{gid} {gid} 1")):
+        with open("/proc/self/" + name, "w") as file:
+            file.write(text)
+socket.sethostname("localhost")
+os.execvp(sys.argv[1], sys.argv[1:])
+"""
+
+
+@dataclass(frozen=True)
+class Loopback:
+    address: str = "127.0.0.1"  # where the daemons will listen
+    prefix: tuple[str, ...] = ()  # for their command lines
+    env: dict[str, str] = field(default_factory=dict)
+
+
+def arrange(nss_wrapper: Path | None) -> Loopback:
+    with suppress(OSError):
+        address = str(socket.getaddrinfo(socket.gethostname(), None, socket.AF_INET)[0][4][0])
+        if ipaddress.ip_address(address).is_loopback:
+            return Loopback(address)
+    prefix = (sys.executable, "-I", "-c", _RENAME_HOST)
+    renamed = _commands.run([*prefix, "true"], timeout_s=30)
+    if not renamed.code:
+        return Loopback(prefix=prefix)
+    if nss_wrapper and not set(" :") & set(str(nss_wrapper)):
+        return Loopback(env={"LD_PRELOAD": os.fspath(nss_wrapper), "NSS_WRAPPER_HOSTNAME": "localhost"})
+    raise ShakedownError(
+        f"Slurm would listen beyond loopback, where the name {socket.gethostname()} leads, and a namespace was refused "
+        f"({renamed.words}). Map that name to 127.0.1.1 in /etc/hosts, or allow user namespaces"
+    )

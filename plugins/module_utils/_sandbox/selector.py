@@ -1,0 +1,8 @@
+"""The sandboxes, by scheduler_kind."""
+
+from __future__ import annotations
+
+from .base import Sandbox
+from .slurm import SlurmSandbox
+
+SANDBOXES: dict[str, type[Sandbox]] = {"slurm": SlurmSandbox}

@@ -1,0 +1,1 @@
+"""Schedulers, behind the one interface of interface.py."""

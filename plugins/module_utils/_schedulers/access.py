@@ -1,0 +1,56 @@
+"""How a scheduler's client commands are reached on this host."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any
+
+from .. import _commands
+from .._errors import ShakedownError
+
+_CHOOSES_A_CLUSTER = re.compile(r"(SLURM|SBATCH|SRUN|SALLOC|SPUR)_|KUBECONFIG$")
+# These would hide our jobs from us, send them elsewhere, or make one submission into many.
+_MISLEADING = re.compile(r"(SQUEUE|SCANCEL|SINFO|SCONTROL)_|SBATCH_(ARRAY_INX|WAIT|CLUSTERS)$")
+
+
+@dataclass(frozen=True)
+class Access:
+    kind: str = "auto"
+    added: dict[str, str] = field(default_factory=dict)  # scheduler_env, or the sandbox's variables
+    sandbox: bool = False  # nothing inherited may lead to another cluster
+    disposable: bool = False  # the cluster ends with the run, and its jobs with it
+
+    @cached_property
+    def env(self) -> dict[str, str]:
+        env = {
+            name: value for name, value in os.environ.items() if not (self.sandbox and _CHOOSES_A_CLUSTER.match(name))
+        }
+        env.update(self.added)
+        env["PATH"] = re.sub(
+            r"\$PATH\b|\$\{PATH\}", lambda _: os.environ.get("PATH", os.defpath), env.get("PATH", "$PATH")
+        )
+        return {name: value for name, value in env.items() if not _MISLEADING.match(name)}
+
+    def for_journal(self) -> dict[str, Any]:
+        """Arguments for an Access to the same cluster from cleanup.yml, whose environment may differ."""
+        kept = ("PATH", "LD_LIBRARY_PATH", *self.added)
+        added = {name: value for name, value in self.env.items() if name in kept or _CHOOSES_A_CLUSTER.match(name)}
+        return {**asdict(self), "added": added, "sandbox": True}
+
+    def without_cluster(self) -> dict[str, str]:
+        return {name: value for name, value in self.added.items() if not _CHOOSES_A_CLUSTER.match(name)}
+
+    def find(self, program: str) -> str | None:
+        return shutil.which(program, path=self.env["PATH"])
+
+    def path(self, program: str) -> str:
+        if found := self.find(program):
+            return found
+        raise ShakedownError(f"{program} is not on PATH ({self.env['PATH']}); add its directory with scheduler_env")
+
+    def run(self, program: str, *arguments: str, timeout_s: float = 60, **more_env: str) -> _commands.Finished:
+        return _commands.run([self.path(program), *arguments], timeout_s=timeout_s, env={**self.env, **more_env})

@@ -1,0 +1,179 @@
+"""What Shakedown needs of a scheduler."""
+
+from __future__ import annotations
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any, ClassVar, NamedTuple
+
+from .._agent.context import Context
+from .access import Access
+from .load import Attempt, Load, generate
+from .shards import Shard
+
+
+class Phase(Enum):
+    PENDING = "pending"
+    RUNNING = "running"
+    COMPLETED = "completed"
+    FAILED = "failed"  # ended in any other way
+
+    @property
+    def final(self) -> bool:
+        return self in (Phase.COMPLETED, Phase.FAILED)
+
+
+class Record(NamedTuple):
+    """One job as the scheduler tells it. Times are seconds on one clock, and None where it gives none."""
+
+    id: str
+    phase: Phase
+    state: str  # the scheduler's own word
+    submitted: float | None = None
+    started: float | None = None
+    ended: float | None = None
+    released: float | None = None  # of a held job
+    exit_code: str = ""
+    node: str = ""
+    reason: str = ""  # why it waits, or failed
+    has_run_time: bool = True  # false where nothing runs, so that a job ends when it is placed
+
+
+class Clock(NamedTuple):
+    source: str  # completes "Job times come from …"
+    resolution_s: float
+
+
+class Figure(NamedTuple):
+    value: float
+    unit: str
+    better: str | None = None  # "higher" or "lower" is gated
+    resolution: float | None = None
+    headline: bool = False
+
+
+@dataclass(frozen=True)
+class JobSpec:
+    """One-CPU jobs. The rest of what they ask for is in the scheduler's `options`."""
+
+    name: str  # unique to one batch; lower-case letters, digits and dashes, 63 at most
+    command: str  # a shell line
+    held: bool = False
+    shard: Shard | None = None
+
+
+@dataclass(frozen=True)
+class Limit:
+    """Room for jobs under one of the cluster's limits."""
+
+    name: str  # such as "MaxJobCount=10000"
+    free: int
+    shared: bool = False  # other users need this room too
+    counts_finished: bool = False  # so every job of the run takes room, not just one tier
+
+
+@dataclass
+class Findings:
+    """What only this scheduler has to say about a batch."""
+
+    figures: dict[str, Figure] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+class Submitter(ABC):
+    """One way in for the jobs of one batch."""
+
+    @abstractmethod
+    def submit(self) -> str:
+        """Submit one job, from any thread, and return its id.
+
+        Raises RejectedError if the job surely does not exist. After any other ShakedownError it may.
+        """
+
+    def run(self, load: Load, deliver: Callable[[Attempt], None], stop: threading.Event) -> None:
+        """A way that works in a process of its own runs generate() there."""
+        generate(self.submit, load, deliver, stop)
+
+    def helper_cpu_s(self) -> float:
+        """The CPU time so far of a process of its own that still runs."""
+        return 0.0
+
+    def close(self) -> None:  # noqa: B027 - optional
+        """After this no submission is under way."""
+
+
+class Batch(ABC):
+    """The jobs of one JobSpec. Making one journals their removal."""
+
+    @abstractmethod
+    def submitter(self) -> Submitter:
+        """Ready to go, so that no set-up is timed."""
+
+    @abstractmethod
+    def poll(self) -> Iterable[Record]:
+        """Every job of the batch that the scheduler still knows, and no other."""
+
+    @abstractmethod
+    def release(self, ids: Sequence[str]) -> None: ...
+
+    @abstractmethod
+    def close(self, drained: bool) -> None:
+        """Remove what is left, and see that it is gone. `drained` says that every job is known to have ended."""
+
+    @abstractmethod
+    def timed(self, records: dict[str, Record]) -> Clock:
+        """Give the records, in place, the finest times that can be had for all of them."""
+
+    def findings(self, records: Mapping[str, Record]) -> Findings:
+        return Findings()
+
+
+class Scheduler(ABC):
+    kind: ClassVar[str]
+    ways_in: ClassVar[tuple[str, ...]] = ("sbatch",)  # of burst_via, whose default stands for a scheduler's usual way
+    keeps_records_s: float | None = None  # how long a finished job can be polled, if that is limited
+
+    def __init__(self, context: Context, access: Access, options: Mapping[str, Any]) -> None:
+        """`options` are the suite's variables, by name."""
+        self.context = context
+        self.access = access
+        self.options = options
+
+    @classmethod
+    @abstractmethod
+    def detect(cls, access: Access) -> bool: ...
+
+    @abstractmethod
+    def describe(self) -> dict[str, str]:
+        """What is tested: scheduler, version, controller, nodes, and the scheduling settings."""
+
+    @abstractmethod
+    def usable_nodes(self) -> list[str]:
+        """Where a job could run now, or once others end. With none, raises with the numbers."""
+
+    @abstractmethod
+    def batch(self, spec: JobSpec) -> Batch: ...
+
+    @abstractmethod
+    def read_queue(self) -> None:
+        """Ask for the whole queue and drop the answer, as a user on a login node does. From any thread."""
+
+    def limits(self) -> list[Limit]:
+        return []
+
+    def rehearse(self, spec: JobSpec) -> None:  # noqa: B027 - optional
+        """For --check: raise if such a job would be rejected, and make nothing."""
+
+    def open_shards(self, shards: Sequence[Shard]) -> None:  # noqa: B027 - optional
+        """Make, and journal, whatever shards need."""
+
+    def watch_controller(self) -> Callable[[], Findings]:
+        """The function returned gives the controller's own view of the time since this call."""
+        return Findings
+
+    def controller_pid(self) -> int | None:
+        """If the controller runs on this host."""
+        return None

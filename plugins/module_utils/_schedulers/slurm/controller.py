@@ -1,0 +1,74 @@
+"""The controller's own view of a burst, as differences of sdiag's counters. They are never reset."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from ..._errors import ShakedownError
+from ..interface import Figure, Findings
+from .client import SlurmClient
+from .parsers import Diagnostics
+
+_RPCS = {
+    "submit_rpc_time": "REQUEST_SUBMIT_BATCH_JOB",
+    "release_rpc_time": "REQUEST_UPDATE_JOB",
+    "complete_rpc_time": "REQUEST_COMPLETE_BATCH_SCRIPT",
+}
+_POLL = "REQUEST_JOB_USER_INFO"
+
+
+def watch(client: SlurmClient) -> Callable[[], Findings]:
+    def absent(error: ShakedownError) -> Findings:
+        return Findings(notes=[f"The controller's own figures are absent: {error}"])
+
+    try:
+        before = client.diagnostics()
+    except ShakedownError as error:
+        failure = absent(error)
+        return lambda: failure
+
+    def since() -> Findings:
+        try:
+            return Findings(difference(before, client.diagnostics()))
+        except ShakedownError as error:
+            return absent(error)
+
+    return since
+
+
+def difference(before: Diagnostics, after: Diagnostics) -> dict[str, Figure]:
+    rpcs = {
+        name: (count - before.rpcs.get(name, (0, 0))[0], total_us - before.rpcs.get(name, (0, 0))[1])
+        for name, (count, total_us) in after.rpcs.items()
+    }
+    if before.since != after.since or any(count < 0 for count, _ in rpcs.values()):
+        raise ShakedownError("sdiag's counters were reset during the burst, as they are at midnight UTC")
+    figures = {}
+    for name, rpc in _RPCS.items():
+        count, total_us = rpcs.get(rpc, (0, 0))
+        if count:
+            figures[name] = Figure(total_us / count / 1000, "ms", resolution=0.001)
+    if _POLL in rpcs:
+        figures["polling_rpc_time"] = Figure(rpcs[_POLL][1] / 1e6, "s", resolution=1e-6)
+    figures["all_rpc_time"] = Figure(sum(total_us for _, total_us in rpcs.values()) / 1e6, "s", resolution=1e-6)
+    for name, old, new in (("schedule", before.main, after.main), ("backfill", before.backfill, after.backfill)):
+        cycles = new.get("Total cycles", 0) - old.get("Total cycles", 0)
+        figures[f"{name}_cycles"] = Figure(cycles, "cycles")
+        if cycles > 0:
+            # sdiag gives a mean in whole microseconds, whose rounding grows with the cycles behind it.
+            spent_us = [each.get("Mean cycle", 0) * each.get("Total cycles", 0) for each in (old, new)]
+            rounding_ms = new["Total cycles"] / cycles / 1000
+            figures[f"{name}_cycle_time"] = Figure(
+                max(0, spent_us[1] - spent_us[0]) / cycles / 1000, "ms", None, rounding_ms
+            )
+    return figures
+
+
+def local_pid(config: Mapping[str, str]) -> int | None:
+    with suppress(OSError, ValueError):
+        pid = int(Path(config.get("SlurmctldPidFile", "")).read_text())
+        if Path(f"/proc/{pid}/comm").read_text().startswith("slurmctld"):
+            return pid
+    return None

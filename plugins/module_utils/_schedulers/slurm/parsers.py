@@ -1,0 +1,125 @@
+"""Reads what Slurm's commands print."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..._errors import ShakedownError
+from ..interface import Phase, Record
+
+# The reason is free text, so it comes last. No name is read: it could hold anything.
+RECORD_FORMAT = "JobID:|,State:|,SubmitTime:|,StartTime:|,EndTime:|,exit_code:|,NodeList:|,Reason:"
+NODE_FORMAT = "NodeList:|,PartitionName:|,StateComplete:|,CPUs:"
+_PENDING = {"PENDING", "REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"}
+_RUNNING = {"RUNNING", "CONFIGURING", "COMPLETING", "SUSPENDED", "STOPPED", "SIGNALING", "STAGE_OUT", "RESIZING"}
+_WORKING = {"idle", "mixed", "allocated", "completing"}
+_HARMLESS_FLAGS = {"completing", "planned", "cloud", "dynamic_norm", "powered_down", "powering_up", "blocked"}
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    partition: str
+    states: tuple[str, ...]  # the base state, then its flags, in lower case
+    cpus: int
+
+    @property
+    def usable(self) -> bool:
+        return self.states[0] in _WORKING and _HARMLESS_FLAGS.issuperset(self.states[1:])
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """sdiag. `main` and `backfill` have its figures under its own labels."""
+
+    since: str
+    main: dict[str, int]
+    backfill: dict[str, int]
+    rpcs: dict[str, tuple[int, int]]  # by message type: count, and total microseconds
+
+
+def phase_of(state: str) -> Phase:
+    if state in _PENDING:
+        return Phase.PENDING
+    if state in _RUNNING:
+        return Phase.RUNNING
+    return Phase.COMPLETED if state == "COMPLETED" else Phase.FAILED
+
+
+def parse_records(text: str) -> Iterator[Record]:
+    """squeue in RECORD_FORMAT, with times as %s."""
+    for line in text.splitlines():
+        fields = line.split("|", 7)
+        if len(fields) != 8 or not fields[0].isdigit():
+            if not line.strip() or line.startswith("CLUSTER: "):
+                continue
+            raise ShakedownError(f"squeue printed a line that is no job record: {line[:200]}")
+        job, state, submitted, started, ended, exit_code, node, reason = fields
+        phase = phase_of(state)
+        ran = phase is not Phase.PENDING and bool(node)  # any other start time is a prediction
+        yield Record(
+            job,
+            phase,
+            sys.intern(state),
+            _time(submitted),
+            _time(started) if ran else None,
+            _time(ended) if ran and phase.final else None,
+            exit_code=_exit_code(exit_code) if phase.final else "",
+            node=sys.intern(node),
+            reason="" if reason == "None" else sys.intern(reason.strip()),
+        )
+
+
+def _time(text: str) -> float | None:
+    return float(text) if text.isdigit() else None
+
+
+def _exit_code(text: str) -> str:
+    """As status:signal. 22.05 prints the wait status."""
+    return sys.intern(f"{int(text) >> 8}:{int(text) & 0x7F}" if text.isdigit() else text)
+
+
+def parse_nodes(text: str) -> list[Node]:
+    """sinfo --Node in NODE_FORMAT: a row for each node and partition."""
+    rows = [line.split("|") for line in text.splitlines() if "|" in line]
+    return [Node(name, partition, tuple(state.lower().split("+")), int(cpus)) for name, partition, state, cpus in rows]
+
+
+def parse_config(text: str) -> dict[str, str]:
+    """scontrol show config. Plugins' sections follow the main one, and may repeat a key."""
+    config: dict[str, str] = {}
+    for key, value in re.findall(r"(?m)^(\S+) *= ?(.*)$", text):
+        config.setdefault(key, "" if value.strip() == "(null)" else value.strip())
+    return config
+
+
+def parse_partitions(text: str) -> dict[str, dict[str, str]]:
+    """scontrol --oneliner show partition."""
+    rows = (dict(re.findall(r"(\S+?)=(\S*)", line)) for line in text.splitlines() if line.startswith("PartitionName="))
+    return {row["PartitionName"]: row for row in rows}
+
+
+def parse_version(text: str) -> tuple[int, ...]:
+    if found := re.search(r"(\d+)\.(\d+)\.(\d+)", text):
+        return tuple(map(int, found.groups()))
+    raise ShakedownError(f"cannot read a Slurm version from {text.strip()[:100]!r}")
+
+
+def parse_sdiag(text: str) -> Diagnostics:
+    def section(title: str) -> dict[str, int]:
+        found = re.search(rf"(?m)^{title}.*\n((?:[ \t]+\S.*\n)+)", text)
+        return {
+            label: int(value) for label, value in re.findall(r"(?m)^\s+([^:\n]+):\s+(\d+)$", found[1] if found else "")
+        }
+
+    since = re.search(r"(?m)^Data since\s+(.*)", text)
+    by_type = text.partition("statistics by message type")[2].partition("statistics by user")[0]
+    rpcs = re.findall(r"(?m)^\s+(\w+)\s*\(\s*\d+\)\s+count:(\d+).*?total_time:(\d+)", by_type)
+    main = section("Main schedule statistics")
+    if not since or "Total cycles" not in main:
+        raise ShakedownError(f"cannot read sdiag's output: {text.strip()[:200]}")
+    totals = {name: (int(count), int(total_us)) for name, count, total_us in rpcs}
+    return Diagnostics(since[1], main, section("Backfilling stats"), totals)

@@ -1,0 +1,8 @@
+"""The ways in, by burst_via."""
+
+from __future__ import annotations
+
+from .sbatch import SbatchWay
+from .way import Way
+
+WAYS: dict[str, type[Way]] = {"sbatch": SbatchWay}

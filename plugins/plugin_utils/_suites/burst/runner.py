@@ -1,0 +1,102 @@
+"""Drives the burst's agent, one repeat at a time."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from typing import Any
+
+from ....module_utils._burst.observation import Observation
+from ....module_utils._errors import ShakedownError
+from ....module_utils._schedulers.interface import Figure, Limit
+from ..._agent import Agent, AgentLostError
+from ..._cases import Case
+from ..._task import Task
+from . import cases, preflight
+from .settings import WARM_UP_JOBS, Settings
+
+
+class Runner:
+    def __init__(self, task: Task, agent: Agent, settings: Settings, allow_disruption: bool) -> None:
+        self.task = task
+        self.settings = settings
+        self._agent = agent
+        self._allow_disruption = allow_disruption
+        self._layout = ""
+        self._jobs_done = 0
+        self._repeats: Counter[str] = Counter()
+        self._warm_up_jobs = min(WARM_UP_JOBS, *settings.planned)
+
+    def preflight(self) -> str | None:
+        try:
+            room = self._agent.call("room")
+        except AgentLostError:
+            raise
+        except ShakedownError as error:
+            return str(error)
+        self._layout = room["layout"]
+        return self._refusal(room["limits"], [self._warm_up_jobs, *self.settings.planned])
+
+    def refusal_of(self, batches: list[int]) -> str | None:
+        return self._refusal(self._agent.call("limits"), batches)
+
+    def has_room_for(self, jobs: int) -> bool:
+        return not self.refusal_of([jobs] * self.settings.repeats)
+
+    def _refusal(self, limits: list[dict[str, Any]], batches: list[int]) -> str | None:
+        on_all_shards = [jobs * self.settings.shards for jobs in batches]
+        return preflight.refusal([Limit(**limit) for limit in limits], on_all_shards, self._allow_disruption)
+
+    def warm_up(self) -> Case | None:
+        """A case only if it went wrong. The first burst on a controller is its slowest."""
+        seen = self.repeat("warm-up", "warm-up", self._warm_up_jobs, span=(0, 0))[-1]
+        case = cases.build(self.task.host, "warm-up", {}, [seen], self.settings)
+        return case if case.status.red else None
+
+    def tier(self, jobs: int) -> list[Case]:
+        """A case for each shard, and last one for the whole."""
+        settings, began = self.settings, time.monotonic()
+        name, total = settings.case_name(jobs), sum(settings.planned)
+        repeats = []
+        for number in range(1, settings.repeats + 1):
+            span = (self._jobs_done / total, (self._jobs_done + jobs) / total)
+            rate = settings.rate_per_s if settings.mode == "paced" else None
+            repeats.append(
+                self.repeat(name, f"{name}, repeat {number} of {settings.repeats}", jobs, span, rate_per_s=rate)
+            )
+            self._jobs_done += jobs
+            if cases.problems(repeats[-1][-1], settings):
+                break
+        built = []
+        for part in zip(*repeats, strict=True):
+            shard = part[0].shard
+            params = {"jobs": jobs, **self.params(shard)}
+            if shard:
+                params["windows"] = [[seen.began, seen.ended] for seen in part]
+            built.append(cases.build(self.task.host, settings.case_name(jobs, shard), params, part, settings))
+            built[-1].duration_s = time.monotonic() - began
+        return built
+
+    def params(self, shard: int | None = None) -> dict[str, Any]:
+        settings = self.settings
+        optional = {
+            "rate": settings.rate_per_s if settings.mode == "paced" else None,
+            "readers": settings.readers,
+            "shard": shard,
+            "shard_layout": self._layout,
+        }
+        always = {"mode": settings.mode, "via": settings.via, "parallel": settings.parallel}
+        return {**always, **{name: value for name, value in optional.items() if value}}
+
+    def repeat(self, name: str, label: str, jobs: int, span: tuple[float, float], **more: Any) -> list[Observation]:
+        settings = self.settings
+        plan = {"jobs": jobs, "parallel": settings.parallel, "drain_timeout_s": settings.drain_timeout_s, **more}
+        plan.update(label=label, span=span, held=settings.mode == "held", release=settings.release)
+        items = list(self._agent.stream("tier", command=settings.command, **plan))
+        self._repeats[name] += 1
+        file = f"{name.replace(' ', ',')}-{self._repeats[name]}.csv"
+        self.task.run.write_raw(["burst", self.task.host, file], "".join(item.get("csv", "") for item in items))
+        observations = [Observation(**item["observation"]) for item in items if "observation" in item]
+        for seen in observations:
+            seen.figures = {figure: Figure(*fields) for figure, fields in seen.figures.items()}
+        return observations

@@ -1,0 +1,121 @@
+"""The burst's variables, checked before anything starts."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from dataclasses import dataclass
+
+from ....module_utils._errors import InputError
+from ..._options import Options
+
+WARM_UP_JOBS = 8
+_USUAL_RATE = 25  # jobs a second through Slurm with its default settings, for --check's estimate only
+# With these the run would lose track of its jobs, or one submission would not be one job. sbatch takes any prefix.
+_OURS = ("--array", "--clusters", "--hold", "--job-name", "--test-only", "--uid", "--wait", "--wrap")
+
+
+@dataclass(frozen=True)
+class Settings:
+    tiers: list[int]
+    repeats: int
+    parallel: int
+    mode: str
+    via: str
+    command: str
+    drain_timeout_s: float
+    release: bool
+    rate_per_s: float
+    ramp_rates: list[float]
+    ramp_step_s: float
+    ramp_latency_limit_s: float
+    readers: int
+    shards: int
+
+    @classmethod
+    def read(cls, options: Options) -> Settings:
+        tiers = list(dict.fromkeys(options.between("burst_tiers", 1, 1_000_000)))
+        if not tiers:
+            raise InputError("burst_tiers is empty; give job counts, such as 100,500")
+        if not options["burst_release"] and options["burst_mode"] != "held":
+            raise InputError("burst_release=false needs burst_mode=held")
+        if "\0" in options["burst_command"] or not options["burst_command"].strip():
+            raise InputError("burst_command must be a shell line")
+        options["burst_sbatch_options"] = _sbatch_options(options["burst_sbatch_options"])
+        options.between("burst_time_limit", 1, 10_080)
+        options.between("burst_reader_interval", 0.01, 3600)
+        rates = [options.between("burst_rate", 0.01, 100_000)]
+        factor, most = (
+            options.between("burst_ramp_factor", 1.05, 10),
+            options.between("burst_ramp_max_rate", 0.01, 100_000),
+        )
+        while rates[-1] < most:
+            rates.append(min(most, round(rates[-1] * factor, 4)))
+        return cls(
+            tiers=tiers,
+            repeats=options.between("burst_repeats", 1, 1000),
+            parallel=options.between("burst_parallel", 1, 1024),
+            mode=options["burst_mode"],
+            via=options["burst_via"],
+            command=options["burst_command"],
+            drain_timeout_s=options.between("burst_drain_timeout", 1, 604_800),
+            release=options["burst_release"],
+            rate_per_s=rates[0],
+            ramp_rates=rates,
+            ramp_step_s=options.between("burst_ramp_step", 2, 3600),
+            ramp_latency_limit_s=options.between("burst_ramp_latency_limit", 0.001, 3600),
+            readers=options.between("burst_readers", 0, 256),
+            shards=options["shards_count"],
+        )
+
+    def case_name(self, jobs: int | None, shard: int | None = None) -> str:
+        """A different load is a different case, so that no baseline compares the two."""
+        parts = {
+            "jobs": jobs,
+            "mode": self.mode if jobs and self.mode != "live" else None,
+            "rate": f"{self.rate_per_s:g}" if self.mode == "paced" else None,
+            "release": None if self.release else "false",
+            "via": None if self.via == "sbatch" else self.via,
+            "readers": self.readers,
+            "shard": shard,
+        }
+        return " ".join([*["ramp"] * (not jobs), *(f"{name}={value}" for name, value in parts.items() if value)])
+
+    def ramp_jobs(self, rate_per_s: float) -> int:
+        return max(2, round(rate_per_s * self.ramp_step_s))
+
+    @property
+    def planned(self) -> list[int]:
+        """The jobs on each shard of every repeat. A ramp checks for room before each further step."""
+        return [self.ramp_jobs(self.rate_per_s)] if self.mode == "ramp" else self.tiers * self.repeats
+
+    def in_words(self) -> str:
+        if self.mode == "ramp":
+            longest_s = len(self.ramp_rates) * self.ramp_step_s * self.repeats
+            return f"raise the rate from {self.rate_per_s:g} jobs/s, for about {longest_s:.0f} s at most"
+        total = sum(self.planned) * self.shards
+        rate = self.rate_per_s * self.shards if self.mode == "paced" else _USUAL_RATE
+        return (
+            f"submit {total} jobs in {self.mode} mode (tiers of {', '.join(map(str, self.tiers))}, "
+            f"{self.repeats} times each), which takes about {total / rate:.0f} s at {rate:g} jobs/s"
+        )
+
+
+def _sbatch_options(given: object) -> list[str]:
+    try:
+        words = [str(each) for each in given] if isinstance(given, list) else shlex.split(str(given or ""))
+        if isinstance(given, list):
+            words = [part for word in words for part in (shlex.split(word) if re.match(r"-[\w-]+\s", word) else [word])]
+    except ValueError as error:
+        raise InputError(f"burst_sbatch_options cannot be split into words: {error}") from error
+    if words and not words[0].startswith("-"):
+        raise InputError(f"burst_sbatch_options takes options of sbatch, and {words[0]} is none")
+    for word in words:
+        name = word.partition("=")[0]
+        if (
+            word == ":"
+            or re.match(r"-[aHJMW]", word)
+            or (name.startswith("--") and any(each.startswith(name) for each in _OURS))
+        ):
+            raise InputError(f"burst_sbatch_options cannot hold {word}: the burst would lose track of its jobs")
+    return words

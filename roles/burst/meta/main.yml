@@ -1,0 +1,8 @@
+---
+galaxy_info:
+  author: Shakedown maintainers
+  description: Fire bursts of jobs at a scheduler, and measure it
+  license: GPL-3.0-or-later
+  min_ansible_version: "2.16"
+dependencies:
+  - role: shakedown.cluster.common

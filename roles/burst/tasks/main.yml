@@ -1,0 +1,3 @@
+---
+- name: Check for room, warm up, and fire the bursts
+  shakedown.cluster.burst:

@@ -1,0 +1,48 @@
+---
+argument_specs:
+  main:
+    short_description: A real, throwaway scheduler on this machine
+    description:
+      - Starts munged, slurmctld and several slurmd, or with O(scheduler_kind=kubernetes) a control plane, in one private
+        directory, on free loopback ports, as the calling user. It ends with the run. The host needs a local connection.
+      - Later suites on this host test the sandbox. C(sandbox_result.env) has the environment for your own tasks.
+    examples: |
+      - hosts: schedulers
+        gather_facts: false
+        roles:
+          - role: shakedown.cluster.sandbox
+            vars:
+              sandbox_nodes: 2
+          - role: shakedown.cluster.burst
+            vars:
+              burst_tiers: [10]
+    options:
+      sandbox_enabled:
+        type: bool
+        description:
+          - Test a sandbox in place of the host's own scheduler. False unless set, or unless your playbook uses this role.
+      sandbox_slurm_prefix:
+        type: str
+        description:
+          - A Slurm installation, with C(bin) and C(sbin). Without it, a Slurm on PATH, and then the distribution's
+            packages, unpacked once into C(~/.cache/shakedown).
+      sandbox_debian_suite:
+        type: str
+        description:
+          - The suite whose Slurm packages are unpacked, such as C(bookworm) for 22.05. Setting it passes over a Slurm on
+            PATH. Without it, C(trixie) on Debian, and the host's own on Ubuntu.
+      sandbox_nodes:
+        type: int
+        default: 4
+        description:
+          - Worker nodes. Heterogeneous jobs need three.
+      sandbox_cpus:
+        type: int
+        default: 16
+        description:
+          - The CPUs that each node claims to have.
+      sandbox_keep:
+        type: bool
+        default: false
+        description:
+          - Leave it running after the run, and print how to use and stop it.

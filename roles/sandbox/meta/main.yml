@@ -1,0 +1,8 @@
+---
+galaxy_info:
+  author: Shakedown maintainers
+  description: A real, throwaway scheduler on this machine
+  license: GPL-3.0-or-later
+  min_ansible_version: "2.16"
+dependencies:
+  - role: shakedown.cluster.common

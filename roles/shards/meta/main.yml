@@ -1,0 +1,8 @@
+---
+galaxy_info:
+  author: Shakedown maintainers
+  description: Run the scheduler suites at once on disjoint sets of nodes
+  license: GPL-3.0-or-later
+  min_ansible_version: "2.16"
+dependencies:
+  - role: shakedown.cluster.common
