@@ -49,6 +49,7 @@ def test_the_slow_port_is_named_and_its_peers_are_not(rack):
     assert [case["name"] for case in rack.cases(target="slow", status="failed")] == ["mlx5_0/1 link"]
     assert {case["status"] for host in ("good1", "good2") for case in rack.cases(target=host)} == {"passed"}
     assert "scontrol update NodeName=slow State=DRAIN" in rack.summary
+    assert [row[:2] for row in rack.results["tables"][0]["rows"]] == [["h100", 9], ["slow", 1]]
 
 
 def test_an_unreachable_or_hung_host_costs_only_its_own_cases(rack):

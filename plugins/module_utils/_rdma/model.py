@@ -17,7 +17,7 @@ class Rate:
     speed: str | None = None  # such as NDR
 
     def __str__(self) -> str:
-        link = " ".join(filter(None, [self.lanes and f"{self.lanes}X", self.speed]))
+        link = " ".join(filter(None, [f"{self.lanes}X" if self.lanes else None, self.speed]))
         return f"{self.gbit_s:g} Gb/s" + (f" ({link})" if link else "")
 
 
@@ -91,9 +91,8 @@ class PcieLink:
     lanes: int | None = None
 
     def __str__(self) -> str:
-        return " ".join(
-            filter(None, [self.speed_gt_s and f"{self.speed_gt_s:g} GT/s", self.lanes and f"x{self.lanes}"])
-        )
+        speed = f"{self.speed_gt_s:g} GT/s" if self.speed_gt_s else ""
+        return f"{speed} x{self.lanes}".strip() if self.lanes else speed
 
 
 @dataclass(frozen=True)

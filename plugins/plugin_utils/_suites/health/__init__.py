@@ -16,7 +16,7 @@ from . import survey
 from .cables import judge_fabric
 from .diags import LocalPort
 from .findings import FABRIC, SUITE_NAME
-from .hosts import judge_hosts
+from .hosts import judge_hosts, worst_hosts
 from .readings import Reading, Readings
 from .settings import Settings
 
@@ -65,7 +65,7 @@ class HealthSuite(Suite):
             readings.keep_after(task.host, before)
             return
         # The time since the first reading counts, so neither a sweep nor a low `forks` adds to the wait.
-        due = max(each.taken_at for each in [before, *scans]) + self.settings.interval_s
+        due = max([before.taken_at, *(scan.taken_at for scan in scans)]) + self.settings.interval_s
         while (left_s := due - time.monotonic()) > 0:
             task.progress(f"watching the error counters for {left_s:.0f} s more")
             time.sleep(min(left_s, 0.2))
@@ -84,7 +84,10 @@ class HealthSuite(Suite):
             return
         readings = Readings(task.run)
         hosts = readings.hosts(task.play_hosts)
-        yield from judge_hosts(hosts)
+        cases = list(judge_hosts(hosts))
+        yield from cases
+        if (table := worst_hosts(cases)).rows:
+            task.run.add_table(table)
         surveyor = next((host for host in hosts if host.name == readings.surveyor), None)
         yield from judge_fabric(surveyor, readings.scans("before"), readings.scans("after"), hosts)
         readings.forget(hosts)
@@ -99,7 +102,9 @@ class HealthSuite(Suite):
             for scan in survey.scan_subnets(agent, ports, self.settings):
                 scans.append(scan)
                 for tool, text in scan.outputs.items():
-                    task.run.write_raw([self.name, task.host, f"{scan.port.name} {tool} {when}.txt"], text)
+                    task.run.write_raw(
+                        [self.name, task.host, f"{scan.port.device}-{scan.port.number}-{tool}-{when}.txt"], text
+                    )
         except ShakedownError as error:
             yield Case(self.name, FABRIC, "scan", Status.ERROR, f"on {task.host}, {error}")
         Readings(task.run).keep_scans(when, scans)

@@ -56,7 +56,7 @@ class Change:
     def faults(self, elapsed_s: float) -> list[str]:
         return [
             *(
-                f"{name} grew by {self.growth[name]:,} in {elapsed_s:.0f} s (at most {threshold:,} passes)"
+                f"{name} grew by {self.growth[name]:,} in {elapsed_s:.0f} s (the threshold is {threshold:,})"
                 for name, threshold in self.excessive.items()
             ),
             *(f"{name} is stuck at its maximum, {value:,}" for name, value in self.stuck.items()),

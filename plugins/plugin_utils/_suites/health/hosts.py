@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from ..._cases import Case, Status
+from ..._cases import Case, Status, Table
+from ..._reports.text import shorten
 from . import adapters, ports
 from .counters import COUNTERS
-from .findings import FABRIC, Finding
+from .findings import FABRIC, SUITE_NAME, Finding
 from .peers import Peers, is_up
 from .readings import Host
 
@@ -27,6 +28,19 @@ def judge_hosts(hosts: Sequence[Host]) -> Iterator[Case]:
     if unknown := _unknown_counters(hosts):
         message = f"health_thresholds names {', '.join(unknown)}, which no port has; see ports/*/hw_counters in sysfs"
         yield Finding("thresholds", Status.ERROR, message).case(FABRIC)
+
+
+def worst_hosts(cases: Sequence[Case]) -> Table:
+    """One row a host, since the faults of a single one can fill the summary's list."""
+    failed: dict[str, list[str]] = defaultdict(list)
+    for case in cases:
+        if case.status is Status.FAILED:
+            failed[case.target].append(case.name)
+    ranked = sorted(failed.items(), key=lambda pair: -len(pair[1]))
+    rows: list[list[str | float | None]] = [
+        [host, len(names), shorten(", ".join(names), 100)] for host, names in ranked
+    ]
+    return Table(SUITE_NAME, "Hosts with faults", ["host", "failed", "cases"], rows)
 
 
 def _unknown_counters(hosts: Sequence[Host]) -> list[str]:

@@ -11,7 +11,7 @@ from .findings import Finding
 from .peers import Peers, is_up, rail
 from .readings import Host
 
-_CABLE = "Reseat or replace the cable, and check the switch port"
+_CABLE = "Reseat or replace the cable, and check the ports at both of its ends"
 _PHYSICAL_ADVICE = {
     "Polling": "It sees no other end: check the cable and the switch port",
     "Disabled": "It is switched off, or has no cable",
@@ -32,13 +32,13 @@ def check_link(host: Host, port: Port, peers: Peers) -> Finding:
     faults = _changes(host.before.ports.get(port.name), port)
     if port.link_layer and (usual := peers.link_layers[port.name].most_others(lambda each: each != port.link_layer)):
         faults.append(f"it is an {port.link_layer} port, and an {usual[0]} port on {usual[1]} other hosts")
-    finding = Finding(name, Status.PASSED, ", ".join(filter(None, [_state(port), port.rate and str(port.rate)])))
+    finding = Finding(name, Status.PASSED, ", ".join(filter(None, [_state(port), str(port.rate or "")])))
     if port.rate:
         finding.metrics["rate"] = Metric([port.rate.gbit_s], "Gb/s")
         shortfall, finding.notes = _judge_rate(port, port.rate, host.settings.expected_rate(port), peers)
         faults += [shortfall] if shortfall else []
     if faults:
-        finding.status, finding.message = Status.FAILED, f"{'; '.join(faults)}. {_CABLE} and the port's settings"
+        finding.status, finding.message = Status.FAILED, f"{'; '.join(faults)}. {_CABLE}"
     return finding
 
 
@@ -115,7 +115,7 @@ def check_counters(host: Host, port: Port) -> Finding:
             advice.append(_CABLE if change.local else "The cause may be anywhere on the path: see the other cases")
         if change.stuck:
             clear = shlex.join(["perfquery", "-R", "-C", port.device, "-P", str(port.number)])
-            advice.append(f"A stuck counter hides new errors: clear it on the host with `{clear}`, and run again")
+            advice.append(f"A stuck counter hides new errors: clear it on the host with {clear}, and run again")
             if port.link_layer == ETHERNET:
                 advice.append("If this Ethernet port refuses that, reload its driver")
             finding.commands = ["# To clear the port's counters, on the host:", clear]
