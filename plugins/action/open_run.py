@@ -11,8 +11,9 @@ from typing import Any, ClassVar
 from ..module_utils import _process
 from ..module_utils._errors import InputError, ShakedownError
 from ..plugin_utils._action import Action
+from ..plugin_utils._gate.in_run import open_baseline
 from ..plugin_utils._reports import directory
-from ..plugin_utils._selection import check_inventory, run_wide_options
+from ..plugin_utils._selection import _selected, check_inventory, run_wide_options
 from ..plugin_utils._task import Task
 
 _DEPENDENCIES = {"junit_xml": "junit-xml", "ruamel.yaml": "ruamel.yaml"}
@@ -32,6 +33,10 @@ class ActionModule(Action):
                     _claim_report_dir(task)
                 if arguments["whole_inventory"]:
                     check_inventory(task)
+                    left_out = sorted(set(map(str, task.variables["groups"]["all"])) - set(task.play_hosts))
+                    run.update_header(scope={"suites": _selected(task), "left_out": left_out})
+                suites = _selected(task) if arguments["whole_inventory"] else None
+                open_baseline(run, run_wide_options(task, ["baseline"]), suites)
             except ShakedownError as error:
                 run.refuse("localhost", str(error))
         run.update_header(complete=False)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import statistics
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from enum import StrEnum
 from typing import Any, Literal
 
@@ -56,6 +56,15 @@ class Series:
     y_label: str
     points: list[list[float]]
 
+    def thinned(self, most: int = 60) -> Series:
+        """With about that many points, among them both ends and the peak."""
+        if len(self.points) <= most:
+            return self
+        last = len(self.points) - 1
+        peak = max(range(last + 1), key=lambda index: self.points[index][1])
+        kept = sorted({peak, *(round(step * last / (most - 1)) for step in range(most))})
+        return replace(self, points=[self.points[index] for index in kept])
+
 
 @dataclass
 class Case:
@@ -83,10 +92,10 @@ class Case:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Case:
-        case = cls(**_known(cls, data))
+        case = cls(**known_fields(cls, data))
         case.status = Status(case.status)
-        case.metrics = {name: Metric(**_known(Metric, each)) for name, each in data.get("metrics", {}).items()}
-        case.series = [Series(**_known(Series, each)) for each in data.get("series", [])]
+        case.metrics = {name: Metric(**known_fields(Metric, each)) for name, each in data.get("metrics", {}).items()}
+        case.series = [Series(**known_fields(Series, each)) for each in data.get("series", [])]
         return case
 
 
@@ -125,10 +134,10 @@ class Results:
             data["run"],
             [Case.from_json(case) for case in data["cases"]],
             data.get("environment", {}),
-            [Table(**_known(Table, table)) for table in data.get("tables", [])],
+            [Table(**known_fields(Table, table)) for table in data.get("tables", [])],
         )
 
 
-def _known(kind: Any, data: dict[str, Any]) -> dict[str, Any]:
+def known_fields(kind: Any, data: dict[str, Any]) -> dict[str, Any]:
     """Later releases may add keys."""
     return {each.name: data[each.name] for each in fields(kind) if each.name in data}

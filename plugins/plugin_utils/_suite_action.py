@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 from ..module_utils._errors import InputError, ShakedownError
 from ._action import Action
 from ._cases import Case, Status
+from ._gate import again, in_run
 from ._reports.terminal import case_line
 from ._suites import Suite
 from ._task import Task
@@ -26,14 +27,17 @@ class SuiteAction(Action):
     def execute(self, task: Task, arguments: dict[str, Any]) -> dict[str, Any]:
         if task.run.refused:
             return {"skipped": True, "msg": "the run was refused"}
-        cases = []
+        latest: dict[tuple[str, str, str], Case] = {}  # a case that is measured again comes twice
+        red: list[Case] = []
         for case in self._cases(task, arguments["step"]):
             task.run.record(case)
             task.run.publish_if_due()
-            cases.append(case)
-            if case.status.red and sum(each.status.red for each in cases) <= _SHOWN:
-                task.say(case_line(case), color="red")
-        red = [case for case in cases if case.status.red]
+            latest[case.key] = case
+            if case.status.red:
+                red.append(case)
+                if len(red) <= _SHOWN:
+                    task.say(case_line(case), color="red")
+        cases = latest.values()
         if red and not task.run.is_open:  # no verdict will follow
             return {"failed": True, "msg": "; ".join(map(case_line, red[:_SHOWN]))}
         return {"counts": {str(status): sum(case.status is status for case in cases) for status in Status}}
@@ -46,7 +50,12 @@ class SuiteAction(Action):
             suite = self.suite(task.options(self.roles))
             if suite.wanted:
                 task.run.expect(suite.name, [task.host])
-                yield from getattr(suite, step)(task)
+                measured: dict[tuple[str, str, str], Case] = {}
+                for case in getattr(suite, step)(task):
+                    if case.key not in measured or not measured[case.key].status.red:
+                        measured[case.key] = case
+                    yield case
+                yield from _settle_doubts(task, suite, [case for case in measured.values() if case.metrics])
         except InputError as problem:
             yield error("input", str(problem))
         except ShakedownError as problem:
@@ -55,3 +64,14 @@ class SuiteAction(Action):
             yield error(step, f"Shakedown crashed: {problem!r}", traceback.format_exc())
         if left := task.stop_agents():
             yield error("clean-up", "; ".join(left))
+
+
+def _settle_doubts(task: Task, suite: Suite, cases: list[Case]) -> Iterator[Case]:
+    """After the suite, so that a passing disturbance has had time to pass. The judge compares the other cases."""
+
+    def measure_again(case: Case) -> Case | None:
+        task.progress(f"{case.target} {case.name} looks worse than the baseline, so it is measured again")
+        return suite.measure_again(task, case)
+
+    if cases and not task.check_mode and (gate := in_run.gate_of(task.run)):
+        yield from again.settle(gate, cases, measure_again, in_run.remeasure_budget_s(task.run))

@@ -58,7 +58,5 @@ def to_cases(readings: Iterable[Reading], suite: str, target: str) -> list[Case]
             if other := next((each.unit for each in figures if each.unit != first.unit), None):
                 raise InputError(f"{name} of {case_name} is given both in {first.unit} and in {other}")
             values = [each.value for each in figures]
-            cases[case_name].metrics[name] = Metric(
-                values, first.unit, first.better, first.resolution, bool(first.better)
-            )
+            cases[case_name].metrics[name] = Metric(values, first.unit, first.better, first.resolution, True)
     return list(cases.values())

@@ -13,13 +13,14 @@ from ...module_utils._errors import InputError
 from ...module_utils._files import locked, write_atomically
 from ...module_utils._process import Identity
 from .._cases import Results
-from . import junit, markdown
+from . import html, junit, markdown
 
 _FORMATS: dict[str, Callable[[Results], str]] = {
     "junit.xml": junit.render,
     "summary.md": markdown.render,
-    "results.json": lambda results: json.dumps(results.to_json(), indent=1) + "\n",
+    "report.html": html.render,
 }
+RESULTS = "results.json"
 _OWNER = ".owner"
 _RAW_LIST = "raw/.files"  # only these are ever removed, since the directory may hold the user's files too
 
@@ -44,7 +45,7 @@ def release(directory: Path) -> None:
 
 
 def _clear(directory: Path) -> None:
-    for name in _FORMATS:
+    for name in [*_FORMATS, RESULTS]:
         (directory / name).unlink(missing_ok=True)
         for draft in directory.glob(f".{name}.*.tmp"):
             draft.unlink()
@@ -59,6 +60,15 @@ def _clear(directory: Path) -> None:
 
 
 def write_reports(directory: Path, results: Results) -> None:
+    """results.json goes last, so if it is up to date, the others are."""
+    data = (json.dumps(results.to_json(), indent=1) + "\n").encode()
+    path = directory / RESULTS
+    if not path.exists() or path.read_bytes() != data:
+        render_reports(directory, results)
+        write_atomically(path, data)
+
+
+def render_reports(directory: Path, results: Results) -> None:
     for name, render in _FORMATS.items():
         write_atomically(directory / name, render(results))
 

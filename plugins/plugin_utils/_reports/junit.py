@@ -6,7 +6,11 @@ from typing import Any
 from xml.etree import ElementTree
 
 from .._cases import Case, Results, Status
-from .text import figure, printable
+from .._gate.findings import Outcome, findings_of
+from . import comparison
+from .text import figure, percent, printable
+
+_MOST_CHANGES = 5
 
 
 def render(results: Results) -> str:
@@ -15,10 +19,11 @@ def render(results: Results) -> str:
     groups: dict[tuple[str, str], list[Case]] = {}
     for case in results.cases:
         groups.setdefault((case.suite, case.target), []).append(case)
+    changes = comparison.change_lines(results, _MOST_CHANGES)
     suites = [
         junit_xml.TestSuite(
             printable(f"{suite}.{target}"),
-            [_test_case(junit_xml.TestCase, case) for case in cases],
+            [_test_case(junit_xml.TestCase, case, changes) for case in cases],
             hostname=printable(target),
             timestamp=results.run["started"].removesuffix("Z"),
             properties={printable(key): printable(value) for key, value in results.environment.get(target, {}).items()},
@@ -34,16 +39,22 @@ def render(results: Results) -> str:
     return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, encoding="unicode") + "\n"
 
 
-def _test_case(kind: Any, case: Case) -> Any:
+def _test_case(kind: Any, case: Case, changes: list[str]) -> Any:
     output = [f"{name}: {figure(metric)}" for name, metric in case.metrics.items()] + case.notes
+    output += [
+        " ".join(filter(None, [f"{finding.outcome}:", name, percent(finding.change), finding.reason]))
+        for name, finding in findings_of(case).items()
+        if finding.outcome not in (Outcome.UNCHANGED, Outcome.NOT_GATED)
+    ]
     test = kind(
         printable(case.name),
         classname=printable(f"{case.suite}.{case.target}"),
         elapsed_sec=case.duration_s,
-        stdout=printable("\n".join(output)),
+        stdout=_inert("\n".join(output)),
     )
     message = printable(case.message).strip() or str(case.status)  # with no message junit-xml writes a pass
-    body = f"{message}\n{printable(case.details)}".strip()  # GitLab shows only the body
+    evidence = [*(changes if "own" in case.comparison else []), case.details]
+    body = _inert("\n".join([message, *evidence])).strip()  # GitLab shows only the body
     if case.status is Status.FAILED:
         test.add_failure_info(message, body)
     elif case.status is Status.ERROR:
@@ -51,3 +62,8 @@ def _test_case(kind: Any, case: Case) -> Any:
     elif case.status is Status.SKIPPED:
         test.add_skipped_info(message)
     return test
+
+
+def _inert(text: str) -> str:
+    """Jenkins and GitLab would publish the file that a tool's output names in this way."""
+    return printable(text).replace("[[ATTACHMENT|", "[ [ATTACHMENT|")

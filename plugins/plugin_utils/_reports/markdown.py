@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 
 from .._cases import Case, Results, Status
 from .._verdict import verdict_line
-from .text import figure, number, printable, shorten, worst_first
+from . import comparison
+from .text import alike_targets, cell_text, figure, metric_names, number, printable, shorten, some, worst_first
 
 _MOST_PROBLEMS = 15
 _MOST_ROWS = 40
 _MOST_TARGETS = 6
+_MOST_UNCHANGED = 8
+_CUT = "The rest did not fit here. It is in summary.md and report.html.\n"
 
 
 def escape(text: str) -> str:
@@ -33,16 +38,46 @@ def table(columns: Sequence[str], rows: Sequence[Sequence[str]], most: int = _MO
 
 
 def render(results: Results) -> str:
-    blocks = [
-        f"# Shakedown {verdict_line(results)}",
+    return "\n\n".join(blocks(results)) + "\n"
+
+
+def cut_to_fit(whole: list[str], most_bytes: int) -> str:
+    """Whole blocks from the top, so that no table or code fence is left open. Nothing if the verdict does not fit."""
+    sizes = list(accumulate(len(block.encode()) + 2 for block in whole))
+    if sizes[-1] <= most_bytes:
+        return "\n\n".join(whole) + "\n"
+    kept = bisect_right(sizes, most_bytes - len(_CUT))
+    return "\n\n".join([*whole[:kept], _CUT]) if kept else ""
+
+
+def blocks(results: Results) -> list[str]:
+    found = [
+        f"# Shakedown {escape(verdict_line(results))}",
         escape(f"Run {results.run['id']}, started {results.run['started']}."),
         *_problems(results.cases),
+        *_comparison(results),
         *_environment(results.environment),
     ]
     for suite in dict.fromkeys(case.suite for case in results.cases):
         if suite != "run":
-            blocks += _suite(results, suite)
-    return "\n\n".join(blocks) + "\n"
+            found += _suite(results, suite)
+    return found
+
+
+def _comparison(results: Results) -> Iterator[str]:
+    if not (origin := comparison.origin(results)):
+        return
+    yield "## Against the baseline"
+    yield escape(origin)
+    if changes := comparison.change_rows(results):
+        yield "### What has changed since"
+        yield table(comparison.CHANGE_COLUMNS, changes, _MOST_PROBLEMS)
+    else:
+        yield "Nothing that it recorded of the system has changed since."
+    if rows := comparison.finding_rows(results):
+        yield "### Figures, worst first"
+        most = min(_MOST_ROWS, len(comparison.notable(rows)) + _MOST_UNCHANGED)
+        yield table(comparison.FINDING_COLUMNS, rows, most)
 
 
 def _problems(cases: list[Case]) -> Iterator[str]:
@@ -58,13 +93,11 @@ def _problems(cases: list[Case]) -> Iterator[str]:
 
 
 def _environment(environment: dict[str, dict[str, str]]) -> Iterator[str]:
-    alike: dict[tuple[tuple[str, str], ...], list[str]] = {}
-    for target, facts in environment.items():
-        alike.setdefault(tuple(facts.items()), []).append(target)
+    alike = alike_targets(environment)
     if alike:
         yield "## What was tested"
-    for facts_of_group, targets in list(alike.items())[:_MOST_TARGETS]:
-        yield table([_some(targets), ""], [[name, shorten(value, 300)] for name, value in facts_of_group])
+    for targets, facts in alike[:_MOST_TARGETS]:
+        yield table([some(targets), ""], facts)
     if len(alike) > _MOST_TARGETS:
         yield "The other hosts are in results.json."
 
@@ -74,53 +107,39 @@ def _suite(results: Results, suite: str) -> Iterator[str]:
     shown = [case for case in cases if case.status is not Status.SKIPPED]
     yield f"## {escape(suite)}"
     if shown:
-        headline = _names(shown[:_MOST_ROWS], only_headline=True)
+        headline = metric_names(shown[:_MOST_ROWS], only_headline=True)
         rows = [[case.target, case.name, case.status, *(_cell(case, name) for name in headline)] for case in shown]
         yield table(["target", "case", "status", *headline], rows)
     for each in results.tables:
         if each.suite == suite:
             yield f"### {escape(each.title)}"
-            yield table(each.columns, [[_text(cell) for cell in row] for row in each.rows])
+            yield table(each.columns, [[cell_text(cell) for cell in row] for row in each.rows])
     yield from _grouped("Skipped", ((case.message, case) for case in cases if case.status is Status.SKIPPED))
     yield from _grouped("Note on", ((note, case) for case in shown for note in case.notes))
     measured = [case for case in shown if case.metrics]
-    if 0 < len(measured) <= 8 and _names(measured) != _names(measured, only_headline=True):
+    if 0 < len(measured) <= 8 and metric_names(measured) != metric_names(measured, only_headline=True):
         yield from _all_figures(measured)
 
 
 def _all_figures(cases: list[Case]) -> Iterator[str]:
     rows = []
-    for name in _names(cases):
+    for name in metric_names(cases):
         metrics = [case.metrics[name] for case in cases if name in case.metrics]
         coarsest = max(metric.resolution or 0 for metric in metrics)
         resolution = f"{number(coarsest)} {metrics[0].unit}" if coarsest else ""
         rows.append([name, *(_cell(case, name) for case in cases), resolution])
-    yield "<details><summary>All figures</summary>"
-    yield table(["median of repeats", *(f"{case.target} {case.name}" for case in cases), "resolution"], rows, 100)
-    yield "</details>"
+    figures = table(["median of repeats", *(f"{case.target} {case.name}" for case in cases), "resolution"], rows, 100)
+    yield f"<details><summary>All figures</summary>\n\n{figures}\n\n</details>"
 
 
 def _grouped(title: str, remarks: Iterable[tuple[str, Case]]) -> Iterator[str]:
     about: dict[str, list[str]] = {}
     for text, case in remarks:
         about.setdefault(text, []).append(f"{case.target} {case.name}")
-    lines = [f"- {title} {escape(_some(names))}: {escape(shorten(text, 600))}" for text, names in about.items()]
+    lines = [f"- {title} {escape(some(names))}: {escape(shorten(text, 600))}" for text, names in about.items()]
     if lines:
         yield "\n".join(lines[:_MOST_PROBLEMS] + ["- More are in results.json."] * (len(lines) > _MOST_PROBLEMS))
 
 
-def _names(cases: list[Case], only_headline: bool = False) -> list[str]:
-    pairs = (pair for case in cases for pair in case.metrics.items())
-    return list(dict.fromkeys(name for name, metric in pairs if metric.headline or not only_headline))
-
-
 def _cell(case: Case, name: str) -> str:
     return figure(case.metrics[name]) if name in case.metrics else "–"
-
-
-def _text(cell: str | float | None) -> str:
-    return "–" if cell is None else cell if isinstance(cell, str) else number(cell)
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names) if len(names) <= 3 else f"{', '.join(names[:2])} and {len(names) - 2:,} more"

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from .._cases import Case, Results
+from .._cases import Case, Results, Status
+from .._gate.findings import Outcome, findings_of
 from .._verdict import verdict_line
+from . import comparison
 from .text import figure, printable, shorten, worst_first
 
 _MOST_PER_SUITE = 4
@@ -26,6 +29,17 @@ def headline_figures(results: Results) -> dict[str, dict[str, str]]:
     return dict(pair for pairs in by_suite.values() for pair in pairs[-_MOST_PER_SUITE:])
 
 
+def _only_regressed(case: Case) -> bool:
+    bounded = all(finding.outcome is not Outcome.OUT_OF_BOUNDS for finding in findings_of(case).values())
+    return bounded and "own" in case.comparison and not Status(case.comparison["own"]["status"]).red
+
+
+def columns(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    lines = [[" ".join(printable(cell).split()) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
 def render(results: Results, report_dir: Path | None) -> str:
     lines = [
         f"  {name}: {', '.join(f'{metric} {value}' for metric, value in figures.items())}"
@@ -35,6 +49,16 @@ def render(results: Results, report_dir: Path | None) -> str:
     lines += [f"  {case_line(case)}" for case in red[:_MOST_PROBLEMS]]
     if len(red) > _MOST_PROBLEMS:
         lines.append(f"  and {len(red) - _MOST_PROBLEMS:,} more")
+    if doubts := [row for row in comparison.finding_rows(results) if row[0] == Outcome.INCONCLUSIVE]:
+        for _, case, metric, _, _, change, why in doubts[:_MOST_PER_SUITE]:
+            lines.append(f"  INCONCLUSIVE {case}: {' '.join(filter(None, [metric, change]))}, {why}")
+        lines += [f"  and {len(doubts) - _MOST_PER_SUITE:,} more"] * (len(doubts) > _MOST_PER_SUITE)
+    lines += [f"  {line}" for line in comparison.change_lines(results, _MOST_PER_SUITE)]
+    baseline = results.run.get("baseline") or {}
+    if baseline.get("saved"):
+        lines.append(f"The baseline is in {baseline['file']}")
+    elif "saved" in baseline and red and all(_only_regressed(case) for case in red):
+        lines.append("To save this run all the same, add baseline_accept=true")
     if report_dir:
         files = sorted(path.name for path in report_dir.glob("[!.]*") if path.stem in _REPORTS)
         lines.append(f"Reports are in {report_dir}: {', '.join(files)}")

@@ -41,3 +41,31 @@ def size(size_bytes: int) -> str:
         if size_bytes and size_bytes % 2**power == 0:
             return f"{size_bytes >> power}{unit}"
     return f"{size_bytes}B"
+
+
+def percent(share: float | None) -> str:
+    """A change, with its sign."""
+    if share is None:
+        return ""
+    return f"{share:+,.0%}" if abs(share) >= 0.2 else f"{share:+.1%}".replace(".0%", "%")
+
+
+def some(names: list[str]) -> str:
+    return ", ".join(names) if len(names) <= 3 else f"{', '.join(names[:2])} and {len(names) - 2:,} more"
+
+
+def cell_text(cell: str | float | None) -> str:
+    return "–" if cell is None else cell if isinstance(cell, str) else number(cell)
+
+
+def metric_names(cases: list[Case], only_headline: bool = False) -> list[str]:
+    pairs = (pair for case in cases for pair in case.metrics.items())
+    return list(dict.fromkeys(name for name, metric in pairs if metric.headline or not only_headline))
+
+
+def alike_targets(environment: dict[str, dict[str, str]]) -> list[tuple[list[str], list[list[str]]]]:
+    """Each set of facts once, as rows, with the targets that have it."""
+    alike: dict[tuple[tuple[str, str], ...], list[str]] = {}
+    for target, facts in environment.items():
+        alike.setdefault(tuple(facts.items()), []).append(target)
+    return [(targets, [[name, shorten(value, 300)] for name, value in facts]) for facts, targets in alike.items()]

@@ -92,11 +92,11 @@ class Benchmark(Suite):
 
 def _readings(command: Command, done: dict[str, Any], label: str) -> list[Reading]:
     if done["problem"]:
-        raise ShakedownError(f"{label}, {done['problem']}")
+        raise ShakedownError(f"{label}: it {done['problem']}")
     try:
         return list(command.readings(done["output"]))
     except InputError as error:
-        raise ShakedownError(f"the output of {label}, cannot be read: {error}") from error
+        raise ShakedownError(f"{label}: {error}") from error
 
 
 SUITE = Benchmark

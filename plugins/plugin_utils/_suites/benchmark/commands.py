@@ -74,7 +74,7 @@ class Command:
 
     def readings(self, output: str) -> Iterator[Reading]:
         if self.parser:
-            for each in _logs.parse(self.parser, output):
+            for each in _logs.parse(self.parser, {"the output": output}):
                 yield Reading(f"{self.name}: {each.name}", each.figures, each.params, each.failure, each.error)
         if self.patterns:
             text = "\n".join(line.text for line in plain_lines(output))

@@ -1,0 +1,206 @@
+"""Saves a run into a baseline file, and keeps what people wrote there."""
+
+from __future__ import annotations
+
+import fcntl
+import io
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ...module_utils._errors import InputError, ShakedownError
+from .._cases import Results
+from .._text_files import read_text
+from . import document
+from .model import Baseline, SavedCase, SavedMetric, key_of
+from .scope import Scope
+
+MOST_RUNS = 10
+_KNOWS_ITS_SPREAD = 3  # runs
+_EDITS = ("tolerance", "floor", "ceiling", "optional")
+_NEW_FILE = f"""\
+# A Shakedown baseline, meant for git. Saving again keeps your edits and comments.
+# A case or a metric takes `tolerance: 25%` (or off), and `optional: true` if it may be absent.
+# A metric also takes `floor:` and `ceiling:`, which are absolute, in its own unit.
+format: {document.FORMAT}
+tolerance: 10%
+tolerances: {{}}  # by a metric's name, such as {{"*_p99": 50%, "sweep/bandwidth": 5%}}
+"""
+
+
+def check_writable(path: Path) -> None:
+    directory = next(each for each in path.resolve().parents if os.path.lexists(each))
+    if not directory.is_dir() or not os.access(directory, os.W_OK | os.X_OK):
+        raise InputError(f"cannot save the baseline {path}: {directory} is not a writable directory; set baseline_dir")
+
+
+def save(path: Path, results: Results, gather: bool = False) -> None:
+    """Cases that the run did not owe stay as they are."""
+    path = path.resolve()
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        directory = os.open(path.parent, os.O_RDONLY)
+        try:
+            _lock(directory)
+            text = _updated(path, read_text(path) if path.exists() else None, results, gather)
+            with draft.open("w", encoding="utf-8", newline="") as file:
+                file.write(text)
+                file.flush()
+                os.fsync(file.fileno())
+            if path.exists():
+                shutil.copymode(path, draft)
+            draft.replace(path)
+        finally:
+            os.close(directory)
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise ShakedownError(f"cannot save the baseline {path}: {error.strerror}") from error
+
+
+def _lock(directory: int) -> None:
+    """On the directory, since a lock file would end up in git."""
+    try:
+        fcntl.flock(directory, fcntl.LOCK_EX)
+    except OSError:  # NFS locks only what is open for writing; there, the later of two saves at one instant wins
+        return
+
+
+def _updated(path: Path, old_text: str | None, results: Results, gather: bool) -> str:
+    from ruamel.yaml import YAML
+
+    yaml = YAML()
+    yaml.width = 2**20
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    if old_text is None:
+        data, old = yaml.load(_NEW_FILE), Baseline(path.stem, {})
+        data.update(cases=[], environment={}, hosts={}, runs=[])
+    else:
+        data = document.load_yaml(path, old_text.replace("\r\n", "\n"), "rt")
+        old = document.parse(path.stem, data)
+    new, scope = Baseline.of_results(path.stem, results), Scope(results, old)
+    _update_cases(data["cases"], old, new, scope, results, gather)
+    _update_origin(data, new, scope, gather)
+    output = io.StringIO()
+    yaml.dump(data, output)
+    text = output.getvalue() + _lost_comments(old_text or "", output.getvalue())
+    document.load_yaml(path, text, "safe")  # a file that will not open must never replace one that does
+    return text.replace("\n", "\r\n") if "\r\n" in (old_text or "") else text
+
+
+def _update_cases(entries: Any, old: Baseline, new: Baseline, scope: Scope, results: Results, gather: bool) -> None:
+    by_key = dict(zip(old.cases, entries, strict=True))
+    findings = {key_of(*case.key, case.params): case.comparison.get("metrics", {}) for case in results.cases}
+    saved_before = any(run.get("id") == results.run["id"] for run in old.runs)  # by an earlier play of this run
+    for key, case in new.cases.items():
+        if key not in by_key:
+            by_key[key] = {"suite": case.suite, "target": case.target, "name": case.name}
+            by_key[key].update({"optional": True} if scope.depends_on_limit(case) else {})
+            entries.append(by_key[key])
+        known = old.cases[key].metrics if gather and key in old.cases else {}
+        for name, metric in case.metrics.items():
+            if name in known and not _starts_anew(known[name], metric, findings[key].get(name, {})):
+                earlier = known[name].runs
+                repeated = saved_before and earlier[-1] == _rounded(metric.runs[0])
+                metric.runs = (earlier if repeated else earlier + metric.runs)[-MOST_RUNS:]
+        _write_case(by_key[key], case, old.cases.get(key), gather)
+    gone = {saved.key for saved, _ in scope.missing() if not saved.optional}
+    for index, key in reversed(list(enumerate(old.cases))):
+        if key in gone and not _kept_for_its_edits(by_key[key]):
+            del entries[index]
+
+
+def _starts_anew(old: SavedMetric, new: SavedMetric, finding: dict[str, Any]) -> bool:
+    """Runs at two levels would pass for a wide spread, and the gate would sleep."""
+    moved = finding.get("outcome") in ("improved", "regressed") and len(old.runs) >= _KNOWS_ITS_SPREAD
+    return moved or old.unit != new.unit
+
+
+def _write_case(entry: Any, case: SavedCase, old: SavedCase | None, gather: bool) -> None:
+    _set(entry, "params", _inline(case.params) if case.params else None)
+    metrics = entry.get("metrics") or {}
+    for name, metric in case.metrics.items():
+        each = metrics.setdefault(name, {})
+        if each.get("unit", metric.unit) != metric.unit and ("floor" in each or "ceiling" in each):
+            raise InputError(f"{name} of {case.name} is now in {metric.unit}; change its unit and limits in the file")
+        _set(each, "unit", metric.unit)
+        _set(each, "better", metric.better)
+        _set(each, "resolution", metric.resolution)
+        _set(each, "headline", metric.headline or None)
+        _set(each, "samples", _inline([_rounded(run) for run in metric.runs]))
+    for name in [name for name in metrics if name not in case.metrics]:
+        stays = gather and old is not None and not old.requires(name)
+        if not stays and not _kept_for_its_edits(metrics[name]):
+            del metrics[name]
+    _set(entry, "metrics", metrics or None)
+    series = [_inline({**asdict(each), "points": [_rounded(p, 4) for p in each.points]}) for each in case.series]
+    _set(entry, "series", series or None)
+
+
+def _kept_for_its_edits(entry: Any) -> bool:
+    edited = any(key in each for each in [entry, *(entry.get("metrics") or {}).values()] for key in _EDITS)
+    if edited:
+        entry["optional"] = True
+    return edited
+
+
+def _update_origin(data: Any, new: Baseline, scope: Scope, gather: bool) -> None:
+    environment, hosts = data.get("environment") or {}, data.get("hosts") or {}
+    if scope.whole:
+        for target in [each for each in environment if each not in new.environment and not scope.left_out]:
+            del environment[target]
+    for target, facts in new.environment.items():
+        known = environment.setdefault(target, {})
+        for name in [name for name in known if name not in facts and scope.whole and not scope.left_out]:
+            del known[name]
+        known.update(facts)
+    for suite in dict.fromkeys([*hosts, *new.hosts]):
+        if scope.selected(suite):
+            names = [*(host for host in hosts.get(suite, []) if host in scope.left_out), *new.hosts.get(suite, [])]
+            _set(hosts, suite, _inline(sorted(set(names))) if names else None)
+    partial = not scope.whole or scope.left_out
+    earlier = [run for run in data["runs"] if (gather or partial) and run.get("id") != new.runs[0]["id"]]
+    data.update(environment=environment, hosts=hosts, runs=[*earlier, _inline(new.runs[0])][-MOST_RUNS:])
+
+
+def _set(entry: Any, key: str, value: Any) -> None:
+    """What has not changed is left alone, with its comments."""
+    if value is None:
+        if key in entry:
+            del entry[key]
+    elif entry.get(key) != value:
+        comment = getattr(getattr(entry.get(key), "ca", None), "comment", None)
+        if comment and hasattr(value, "ca"):
+            value.ca.comment = comment
+        entry[key] = value
+
+
+def _inline(value: dict[str, Any] | list[Any]) -> Any:
+    from ruamel.yaml.comments import CommentedMap, CommentedSeq
+
+    inline = CommentedMap(value) if isinstance(value, dict) else CommentedSeq(value)
+    inline.fa.set_flow_style()
+    return inline
+
+
+def _rounded(values: Iterable[float], digits: int = 6) -> list[float]:
+    """Short enough to read in a diff."""
+    rounded = (float(f"{value:.{digits}g}") for value in values)
+    return [int(value) if value.is_integer() and abs(value) < 1e15 else value for value in rounded]
+
+
+def _lost_comments(old_text: str, new_text: str) -> str:
+    """A comment goes with the entry that it hangs on, which may have been removed."""
+    kept = set(_comments(new_text))
+    lost = [comment for comment in dict.fromkeys(_comments(old_text)) if comment not in kept]
+    return "".join(f"{comment}\n" for comment in lost)
+
+
+def _comments(text: str) -> list[str]:
+    quoted_or_comment = r"""(?<![^\s\[{])(?:'(?:[^'\n]|'')*'|"(?:[^"\\\n]|\\.)*")|(?<!\S)(#.*)"""
+    return [comment.rstrip() for comment in re.findall(quoted_or_comment, text) if comment]

@@ -1,0 +1,67 @@
+"""Which of a baseline's cases a run owes, given its tags, its limit and its shards."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from .._cases import Case, Results, Status
+from .model import Baseline, SavedCase, key_of, layout_of
+
+
+class Scope:
+    """It reads `run.scope` of the results: the selected `suites`, and the hosts `left_out` or the only `targets`."""
+
+    def __init__(self, results: Results, baseline: Baseline) -> None:
+        scope = results.run.get("scope", {})
+        self._baseline = baseline
+        self._suites: list[str] | None = scope.get("suites")
+        self.left_out: set[str] = set(scope.get("left_out", ()))
+        if "targets" in scope:
+            self.left_out |= {case.target for case in baseline.cases.values()} - set(scope["targets"])
+        groups = [*baseline.hosts.values(), *results.run.get("suites", {}).values()]
+        self._hosts = self.left_out.union(*groups)
+        self._limited = {suite for suite, hosts in baseline.hosts.items() if self.left_out.intersection(hosts)}
+        self._cases = {key_of(*case.key, case.params): case for case in results.cases}
+        self._tested = {(case.suite, self._hosts_of(case)) for case in results.cases} if self.left_out else set()
+        self._layouts: dict[tuple[str, str], set[str]] = {}
+        for case in results.cases:
+            if layout := layout_of(case.params):
+                self._layouts.setdefault((case.suite, case.target), set()).add(layout)
+
+    @property
+    def whole(self) -> bool:
+        """Every suite of the baseline was selected."""
+        return all(map(self.selected, {case.suite for case in self._baseline.cases.values()}))
+
+    def selected(self, suite: str) -> bool:
+        return self._suites is None or suite in self._suites
+
+    def missing(self) -> Iterator[tuple[SavedCase, Case | None]]:
+        """Cases that should have run and did not, each with the skip that stands in its place, if there is one."""
+        erred = {case.key for case in self._cases.values() if case.status.red}
+        for key, saved in self._baseline.cases.items():
+            case = self._cases.get(key)
+            absent = key[:3] not in erred if case is None else case.status is Status.SKIPPED
+            if absent and self._owed(saved, skipped=case is not None):
+                yield saved, case
+
+    def depends_on_limit(self, case: SavedCase) -> bool:
+        """A limit changes who is paired with whom."""
+        return case.suite in self._limited and len(self._hosts_of(case)) != 1
+
+    def _owed(self, case: SavedCase, skipped: bool) -> bool:
+        layouts = self._layouts.get((case.suite, case.target), {""})
+        if not self.selected(case.suite) or layout_of(case.params) not in layouts:
+            return False
+        if not self.left_out:
+            return True
+        hosts = self._hosts_of(case)
+        if hosts & self.left_out or (skipped and case.suite in self._limited):  # its peers may be the ones left out
+            return False
+        return not self.depends_on_limit(case) or (case.suite, hosts) in self._tested
+
+    def _hosts_of(self, case: Case | SavedCase) -> frozenset[str]:
+        texts = [case.target, case.name, *(value for value in case.params.values() if isinstance(value, str))]
+        words = re.findall(r"[\w.-]+", " ".join(texts).replace("->", " "))
+        return frozenset(self._hosts.intersection([*texts, *words]))

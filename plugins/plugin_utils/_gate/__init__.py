@@ -1,0 +1,1 @@
+"""The regression gate: it compares cases with a baseline, and decides which are worse."""

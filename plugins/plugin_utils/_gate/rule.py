@@ -1,0 +1,91 @@
+"""The rule for one metric."""
+
+from __future__ import annotations
+
+import math
+import statistics
+from collections.abc import Sequence
+
+from .._baselines.model import SavedMetric
+from .._cases import Metric
+from .._reports.text import number, percent
+from .findings import Finding, Outcome
+from .noise import Difference, Spread, difference
+
+_COLLAPSE = math.log(2) - 1e-9
+_WORST = math.log(1e6)  # stands for a change from or to zero
+_ALPHA_OF_GAINS = 0.01  # an improvement fails nothing, so it needs no correction for the size of the run
+_ROUNDING = 1e-9
+
+
+def judge_metric(saved: SavedMetric, metric: Metric, alpha: float, typical: Spread, first_count: int) -> Finding:
+    """The samples after `first_count` come from measuring again."""
+    if saved.unit != metric.unit:
+        return Finding(Outcome.MISSING, reason=f"is in {metric.unit!r}, and the baseline's in {saved.unit!r}")
+    was, now = level(saved), metric.value
+    finding = Finding(Outcome.NOT_GATED, metric.unit, was, now, (now - was) / abs(was) if was else None if now else 0.0)
+    resolution = max(saved.resolution or 0.0, metric.resolution or 0.0)
+    # A figure within its resolution has lost its direction, which the other side may still know.
+    better = metric.better or (saved.better if abs(now) <= (metric.resolution or -1) else None)
+    if better and saved.tolerance is not None and (saved.better or abs(was) <= (saved.resolution or -1)):
+        sign = 1 if better == "lower" else -1
+        finding.outcome, finding.badness = Outcome.UNCHANGED, _badness(was, now, sign, resolution)
+        least = max(saved.tolerance * abs(was), resolution) * (1 + _ROUNDING)
+        if abs(now - was) > least and finding.badness:
+            noise = difference(saved.runs, metric.samples, sign, resolution, typical)
+            finding.p = float(f"{noise.p:.3g}")
+            if finding.badness > 0:
+                fresh = metric.samples[first_count:]
+                _judge_loss(finding, noise, alpha, _collapsed(saved, metric, fresh, sign, resolution), bool(fresh))
+            elif 1 - noise.p < _ALPHA_OF_GAINS or -finding.badness >= _COLLAPSE:
+                finding.outcome = Outcome.IMPROVED
+            else:
+                finding.reason = "looks better, within its noise"
+            if finding.outcome is Outcome.REGRESSED:
+                finding.reason = f"past its tolerance of {percent(saved.tolerance).lstrip('+')}, {finding.reason}"
+    for word, limit, side in (("under its floor", saved.floor, -1), ("over its ceiling", saved.ceiling, 1)):
+        if limit is not None and side * (now - limit) > 0:
+            finding.outcome, finding.reason = Outcome.OUT_OF_BOUNDS, f"{word} of {number(limit)} {saved.unit}".strip()
+    return finding
+
+
+def level(saved: SavedMetric) -> float:
+    return statistics.median(map(statistics.median, saved.runs))
+
+
+def _badness(was: float, now: float, sign: int, resolution: float) -> float:
+    """What lies within the resolution counts as the resolution, which is the most that it can have been."""
+    if min(was, now) < 0:
+        return math.copysign(math.log1p(abs(now - was) / abs(was)) if was else _WORST, sign * (now - was))
+    was, now = max(was, resolution), max(now, resolution)
+    if was and now:
+        return sign * (math.log(now) - math.log(was))
+    return 0.0 if was == now else math.copysign(_WORST, sign * (now - was))
+
+
+def _collapsed(saved: SavedMetric, metric: Metric, fresh: Sequence[float], sign: int, resolution: float) -> bool:
+    """Twice as bad whatever the clock rounded away, and worse than every run that the baseline holds."""
+    values = [metric.value, *([statistics.median(fresh)] if fresh else [])]
+    worst_saved = max(sign * statistics.median(run) for run in saved.runs)
+    return all(
+        _badness(level(saved), value - sign * resolution, sign, resolution) >= _COLLAPSE and sign * value > worst_saved
+        for value in values
+    )
+
+
+def _judge_loss(finding: Finding, noise: Difference, alpha: float, collapsed: bool, measured_again: bool) -> None:
+    finding.outcome = Outcome.REGRESSED
+    if collapsed:
+        finding.reason = "a collapse" + (", confirmed by measuring again" if measured_again else "")
+    elif noise.p < alpha:
+        finding.reason = f"and beyond its noise in {noise.repeats} repeats"
+    else:
+        finding.outcome = Outcome.INCONCLUSIVE
+        if settling := noise.repeats_to_settle(alpha):
+            finding.repeats, both_sides = settling
+            where = ", here and in the baseline," if both_sides else ""
+            finding.reason = f"{finding.repeats} repeats{where} would settle it; this run has {noise.repeats}"
+        elif noise.between.variance:
+            finding.reason = "the baseline's runs differ too much for repeats to settle it; gather more runs"
+        else:
+            finding.reason = "too noisy for 100 repeats a side to settle it; widen its tolerance"

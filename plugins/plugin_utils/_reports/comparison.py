@@ -1,0 +1,63 @@
+"""The comparison with a baseline as plain rows, which every report shows in its own markup."""
+
+from __future__ import annotations
+
+from .._cases import Results
+from .._gate.findings import Outcome, worst_findings
+from .text import number, percent, shorten, some
+
+FINDING_COLUMNS = ("outcome", "case", "metric", "baseline", "now", "change", "why")
+CHANGE_COLUMNS = ("what", "baseline", "now", "where")
+
+
+def finding_rows(results: Results) -> list[list[str]]:
+    """Worst first."""
+    return [
+        [
+            finding.outcome,
+            " / ".join(case.key),
+            name,
+            *(
+                "" if each is None else f"{number(each)} {finding.unit}".strip()
+                for each in (finding.baseline, finding.value)
+            ),
+            percent(finding.change),
+            shorten("accepted; " * (finding.outcome.fails and "accepted" in case.comparison) + finding.reason, 300),
+        ]
+        for case, name, finding in worst_findings(results)
+    ]
+
+
+def notable(rows: list[list[str]]) -> list[list[str]]:
+    return [row for row in rows if row[0] != Outcome.UNCHANGED]
+
+
+def unchanged(rows: list[list[str]]) -> list[list[str]]:
+    return [row for row in rows if row[0] == Outcome.UNCHANGED]
+
+
+def change_rows(results: Results) -> list[list[str]]:
+    changes = (results.run.get("baseline") or {}).get("changes", [])
+    return [
+        [each["what"], shorten(each["was"], 300), shorten(each["now"], 300), some(each["targets"])] for each in changes
+    ]
+
+
+def change_lines(results: Results, most: int) -> list[str]:
+    rows = change_rows(results)
+    lines = [f"Changed since the baseline: {what} was {was}, and is {now} ({where})" for what, was, now, where in rows]
+    return lines[:most] + [f"and {len(rows) - most:,} more changes"] * (len(rows) > most)
+
+
+def origin(results: Results) -> str:
+    """Nothing if the run was not compared."""
+    baseline = results.run.get("baseline") or {}
+    if not (runs := baseline.get("runs")):
+        return ""
+    newest = runs[-1].get("started", "an unknown time")
+    if len(runs) > 1:
+        return f"The baseline {baseline['name']} holds {len(runs)} runs, the newest from {newest}."
+    return (
+        f"The baseline {baseline['name']} holds one run, from {newest}, so it does not know the spread between runs. "
+        "baseline_gather=true adds runs to it."
+    )
