@@ -7,10 +7,12 @@ from typing import Any
 
 from ..module_utils._errors import InputError, ShakedownError
 from ..module_utils._sandbox.selector import SANDBOXES
+from ..module_utils._sandbox.slurm_rehearsal import set_aside
+from ..module_utils._slurm_conf.declarations import read_declarations
 from ._options import Options
 from ._task import Task
 
-ROLES = ("common", "sandbox")
+ROLES = ("common", "sandbox", "slurm_config")
 
 
 def _kind(options: Options) -> str:
@@ -22,6 +24,8 @@ def check(options: Options) -> None:
         raise InputError(f"there is no sandbox for scheduler_kind={_kind(options)}, only for {' and '.join(SANDBOXES)}")
     options.between("sandbox_nodes", 1, 5000)
     options.between("sandbox_cpus", 1, 4096)
+    options.between("sandbox_scheduler_qps", 1, 1_000_000)
+    read_declarations(options)
     SANDBOXES[_kind(options)].check(options)
 
 
@@ -51,6 +55,8 @@ def _start(task: Task, options: Options) -> dict[str, Any]:
     check(options)
     if not task.is_local:
         raise InputError("it lives and ends with ansible-playbook, so its host needs ansible_connection=local")
+    if aside := set_aside(read_declarations(options)):
+        task.say(f"the sandbox leaves out {', '.join(aside)}, which could reach beyond it", color="yellow")
     agent = task.start_agent(SANDBOXES[_kind(options)], lease_s=None, keep=True)
     try:
         started = agent.call("start", options=options)

@@ -9,6 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from .. import _hostlist
+from .._slurm_conf.config import Config
+from .._slurm_conf.declarations import read_declarations
+from .._slurm_conf.edit import EXTERNAL_SINCE
+from .slurm_rehearsal import rehearse
+
 
 @dataclass(frozen=True)
 class Place:
@@ -53,15 +59,22 @@ def write(place: Place, options: Mapping[str, Any]) -> list[str]:
         "SchedulerParameters": "bf_interval=1,batch_sched_delay=0,sched_min_interval=0",
         **place.settings,
     }
-    nodes = [f"node{number}" for number in range(1, options["sandbox_nodes"] + 1)]
     lines = [f"{key}={value}" for key, value in settings.items() if value is not None]
-    for node in nodes:
-        where = f"NodeHostname=localhost NodeAddr={place.address} Port={place.free_port()}"
-        lines.append(
-            f"NodeName={node} {where} CPUs={options['sandbox_cpus']} RealMemory={1024 * options['sandbox_cpus']}"
-        )
-    lines.append(f"PartitionName=primary Nodes=node[1-{len(nodes)}] Default=YES")
-    (directory / "slurm.conf").write_text("\n".join(lines) + "\n")
+    config = Config.from_text("\n".join([*lines, *_records(place, options)]) + "\n")
+    nodes = rehearse(config, read_declarations(options), place.version, place.address, place.free_port)
+    (directory / "slurm.conf").write_text(config.content, encoding="utf-8")
     # "disabled" came with 24.05. Version 1 does nothing until a plugin asks for it, and version 2 needs systemd.
     (directory / "cgroup.conf").write_text(f"CgroupPlugin={'disabled' if place.version >= (24, 5) else 'cgroup/v1'}\n")
     return nodes
+
+
+def _records(place: Place, options: Mapping[str, Any]) -> list[str]:
+    """Without addresses, which rehearse() gives to these nodes and the declared ones alike."""
+    nodes = _hostlist.compress(f"node{number + 1}" for number in range(options["sandbox_nodes"]))
+    lines = [f"NodeName={nodes} CPUs={options['sandbox_cpus']} RealMemory={1024 * options['sandbox_cpus']}"]
+    partitions = [f"PartitionName=primary Nodes={nodes} Default=YES"]
+    if place.version >= EXTERNAL_SINCE:
+        external = f"extnode[1-{max(6, 3 * options.get('shards_count', 1))}]"
+        lines.append(f"NodeName={external} CPUs=4 RealMemory=4096 State=EXTERNAL")
+        partitions.append(f"PartitionName=external Nodes={external}")
+    return lines + partitions

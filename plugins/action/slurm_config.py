@@ -1,0 +1,164 @@
+"""Brings slurm.conf to what is declared. Each step ends on all hosts before the next begins."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, ClassVar
+
+from ..module_utils._errors import ShakedownError
+from ..module_utils._slurm_conf.declarations import declared_in, read_declarations
+from ..module_utils._slurm_conf.service import SlurmConfig
+from ..plugin_utils import _secrets
+from ..plugin_utils._action import Action
+from ..plugin_utils._agent import Agent
+from ..plugin_utils._options import refuse_misspelt
+from ..plugin_utils._task import Task
+
+_PASSWORD = re.compile(r'(?i)Pass\s*=\s*("[^"\n]*"|\S+)')
+_SKIPPED = {"skipped": True}
+
+
+class ActionModule(Action):
+    roles = ("common", "slurm_config")
+    argument_spec: ClassVar[dict[str, Any]] = {
+        "step": {"type": "str", "choices": ["plan", "write", "apply", "restore", "report"], "default": "plan"}
+    }
+
+    def execute(self, task: Task, arguments: dict[str, Any]) -> dict[str, Any]:
+        result: dict[str, Any] = getattr(_Steps(task, self.roles, bool(self._task.diff)), arguments["step"])()
+        return result
+
+
+class _Steps:
+    def __init__(self, task: Task, roles: tuple[str, ...], diff: bool) -> None:
+        self._task = task
+        self._roles = roles
+        self._diff = diff
+        self._batch = [str(host) for host in task.variables["ansible_play_batch"]]
+
+    def plan(self) -> dict[str, Any]:
+        """Any refusal comes here or at the start of write(), and so before any host has written."""
+        task = self._task
+        self._keep("plan", None)
+        self._keep("batch", self._batch)
+        self._keep("written", False)
+        self._keep("failure", None)
+        refuse_misspelt(name for name in map(str, task.variables) if name.lower().startswith(("slurm_", "scheduler_")))
+        options = task.options(self._roles)
+        if not read_declarations(options):
+            self._keep("plan", {})
+            return {**_SKIPPED, "msg": "no slurm_config_* variable declares anything"}
+        plan = self._agent().call("plan", reconfigure=options["slurm_config_reconfigure"])
+        self._keep("plan", {**plan, "reconfigure": options["slurm_config_reconfigure"]})
+        return {}
+
+    def write(self) -> dict[str, Any]:
+        plan = self._kept("plan")
+        if refused := [host for host in self._kept("batch") if self._kept("plan", host) is None]:
+            raise ShakedownError(f"nothing was written, because {', '.join(refused)} failed; mend it, or use --limit")
+        if not plan:
+            return _SKIPPED
+        leader = self._leader()
+        if leader and (obstacle := self._kept("plan", leader)["obstacle"]):
+            raise ShakedownError(f"nothing was written: {obstacle}")
+        changes = plan["changes"]
+        if changes and not self._task.check_mode:
+            self._agent().call("write", changes=changes)
+        self._keep("written", True)
+        result = {"changed": bool(changes), "files": [change["path"] for change in changes]}
+        if changes and not self._task.check_mode:
+            result["backups"] = [change["backup"] for change in changes]
+        if changes and plan["restart_reasons"] and not plan["reconfigure"]:
+            self._task.say(f"restart slurmctld to change {' and '.join(plan['restart_reasons'])}", color="yellow")
+        return {**result, "diff": [_diff(change) for change in changes]} if self._diff else result
+
+    def apply(self) -> dict[str, Any]:
+        """A failure is kept for report(): a failed host would take no part in the restoring."""
+        plan = self._kept("plan")
+        if not plan or self._leader() != self._task.host:
+            return _SKIPPED
+        how = "restart" if plan["restart"] else "reconfigure"
+        if self._task.check_mode:
+            self._task.say(f"would {how} the controller")
+            return {"changed": True, "applied_by": how}
+        self._keep("failure", "the connection was lost while the change was applied; check slurmctld now")
+        try:
+            if self._unwritten():
+                raise ShakedownError(f"the files could not be written on {', '.join(self._unwritten())}")
+            self._agent().call("apply", changes=plan["changes"], restart=plan["restart"], in_force=plan["in_force"])
+        except ShakedownError as error:
+            self._keep("failure", str(error))
+            return {"msg": "not applied"}
+        self._keep("failure", None)
+        return {"changed": True, "applied_by": how}
+
+    def restore(self) -> dict[str, Any]:
+        plan = self._kept("plan")
+        if not plan or not self._failure() or not plan["changes"] or self._task.check_mode:
+            return _SKIPPED
+        self._agent().call("restore", changes=plan["changes"])
+        return {"changed": True}
+
+    def report(self) -> dict[str, Any]:
+        failure = self._failure() if self._kept("plan") else None
+        if not failure:
+            return _SKIPPED
+        if self._leader() == self._task.host and len(self._cluster()) > 1 and not self._unwritten():
+            try:  # the other hosts' slurmd may have read the new files
+                self._agent().call("reconfigure")
+            except ShakedownError as error:
+                failure += f". The other hosts have their old files again, and need a reconfigure: {error}"
+        raise ShakedownError(failure)
+
+    def _cluster(self) -> dict[str, Any]:
+        """The plans of the hosts whose files name the same controller as this host's."""
+        plans = {host: self._kept("plan", host) for host in self._kept("batch")}
+        return {
+            host: plan for host, plan in plans.items() if plan and plan["cluster"] == plans[self._task.host]["cluster"]
+        }
+
+    def _leader(self) -> str | None:
+        """The one host that applies the change, if there is one to apply."""
+        plans = {host: plan for host, plan in self._cluster().items() if plan["reconfigure"]}
+        if not any(plan["changes"] or plan["pending"] for plan in plans.values()):
+            return None
+        return max(plans, key=lambda host: (plans[host]["has_client"], plans[host]["is_controller"]))
+
+    def _unwritten(self) -> list[str]:
+        return [host for host in self._cluster() if not self._kept("written", host)]
+
+    def _failure(self) -> str | None:
+        if self._unwritten():
+            return f"the files could not be written on {', '.join(self._unwritten())}, so the old ones are back"
+        leader = self._leader()
+        return self._kept("failure", leader) if leader else None
+
+    def _agent(self) -> Agent:
+        options = self._task.options(self._roles)
+        for key, value in options["slurm_config_set"].items():
+            if str(key).lower().endswith("pass"):
+                _secrets.remember({"password": value})
+        agent = self._task.start_agent(SlurmConfig)
+        agent.call(
+            "open",
+            path=options["slurm_config_path"],
+            env={name: str(value) for name, value in options["scheduler_env"].items()},
+            declared=declared_in(options),
+            restart_command=options["scheduler_restart_command"],
+        )
+        return agent
+
+    def _keep(self, what: str, value: Any) -> None:
+        self._task.run.stash(f"slurm_config {what} {self._task.host}", value)
+
+    def _kept(self, what: str, host: str | None = None) -> Any:
+        return self._task.run.stashed(f"slurm_config {what} {host or self._task.host}")
+
+
+def _diff(change: dict[str, str]) -> dict[str, str]:
+    def shown(content: str) -> str:
+        text = content.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
+        return _PASSWORD.sub(lambda found: found[0].removesuffix(found[1]) + "********", text)
+
+    sides = {side: shown(change[side]) for side in ("before", "after")}
+    return {**sides, "before_header": change["path"], "after_header": change["path"]}

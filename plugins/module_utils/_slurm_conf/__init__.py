@@ -1,0 +1,1 @@
+"""Reads slurm.conf as Slurm does, edits it without disturbing the rest, and brings a controller to the result."""

@@ -1,0 +1,141 @@
+"""Makes a running slurmctld take up its files, and brings it back if they kill it."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypedDict
+
+from .. import _commands
+from .._agent.journal import Journal
+from .._errors import ShakedownError
+from .._schedulers.access import Access
+from .._schedulers.slurm.client import SlurmClient
+from .._schedulers.slurm.controller import local_pid
+from .._schedulers.slurm.restart import COMMAND_TIMEOUT_S, run_restart_command
+from . import store
+from .live import Live, read_live
+
+_ANSWER_TIMEOUT_S = 120
+_SETTLE_S = 3
+_WIPES_STATE = re.compile(r"-[A-Za-z]*[ci]")
+
+
+class Launch(TypedDict):
+    """How the slurmctld on this host was started."""
+
+    unit: str  # of systemd; the rest is for a controller without one
+    argv: list[str]
+    uid: int
+    gid: int
+
+
+def launch_of(pid: int | None) -> Launch | None:
+    with suppress(OSError):
+        process = Path(f"/proc/{pid}")
+        unit = re.search(r"(?m)/(slurmctld[^/\n]*\.service)$", (process / "cgroup").read_text())
+        status = (process / "status").read_text()
+        uid, gid = (int(re.findall(rf"(?m)^{name}:\s+(\d+)", status)[0]) for name in ("Uid", "Gid"))
+        _, *arguments = os.fsdecode((process / "cmdline").read_bytes()).rstrip("\0").split("\0")
+        kept = [
+            re.sub("[ci]", "", each) if _WIPES_STATE.match(each) and each[1:].isalpha() else each for each in arguments
+        ]
+        argv = [os.readlink(process / "exe").removesuffix(" (deleted)"), *(each for each in kept if each != "-")]
+        return Launch(unit=unit[1] if unit else "", argv=argv, uid=uid, gid=gid)
+    return None
+
+
+class Controller:
+    def __init__(self, access: Access, restart_command: str | None, pid_file: str, launch: Launch | None) -> None:
+        self.client = SlurmClient(access)
+        self._restart_command = restart_command
+        self._pid_file = pid_file
+        self._launch = launch
+
+    def take_up(self, restart: bool, journal: Journal | None = None) -> None:
+        if restart and self._restart_command:
+            run_restart_command(self._restart_command, self.client.access, journal)
+        else:
+            self.client.output("scontrol", "reconfigure", timeout_s=COMMAND_TIMEOUT_S)
+
+    def confirm(self, objections: Callable[[Live], list[str]], sleep: Callable[[float], None] = time.sleep) -> None:
+        """Waits until the controller answers and nothing is wrong with its answer."""
+        deadline = time.monotonic() + _ANSWER_TIMEOUT_S
+        while True:
+            try:
+                live = read_live(self.client)
+            except ShakedownError as error:
+                if self._died or time.monotonic() > deadline:
+                    raise ShakedownError(f"it no longer answers ({error})") from error
+            else:
+                wrong = objections(live)
+                if live.same_files is False:
+                    wrong.append(f"its checksum is not that of {self.client.access.env['SLURM_CONF']} on this host")
+                if not wrong:
+                    return
+                deadline = min(deadline, time.monotonic() + _SETTLE_S)
+                if time.monotonic() > deadline:
+                    raise ShakedownError("; ".join(wrong))
+            sleep(0.2)
+
+    def recover(self, restart: bool) -> None:
+        """Get it running on the files as they are now."""
+        if not self._died:
+            with suppress(ShakedownError):
+                if not read_live(self.client).same_files:
+                    self.take_up(restart)
+                self.confirm(lambda _live: [])
+                return
+        if self._restart_command:
+            self.take_up(restart=True)
+        elif self._launch and self._died:
+            self._relaunch(self._launch)
+        else:
+            raise ShakedownError("it cannot be started from here without scheduler_restart_command")
+        self.confirm(lambda _live: [])
+
+    @property
+    def _died(self) -> bool:
+        return self._launch is not None and local_pid({"SlurmctldPidFile": self._pid_file}) is None
+
+    def _relaunch(self, launch: Launch) -> None:
+        if launch["unit"]:
+            _commands.run(["systemctl", "restart", launch["unit"]], timeout_s=COMMAND_TIMEOUT_S).checked()
+            return
+        # As the user it ran as, so that a forged pid file gains nothing. The shell's exit detaches it from the agent.
+        user = (
+            {"user": launch["uid"], "group": launch["gid"], "extra_groups": []} if os.geteuid() != launch["uid"] else {}
+        )
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        argv = ["/bin/sh", "-c", '"$@" &', "sh", *launch["argv"]]
+        _commands.start(argv, env=self.client.access.env, cwd="/", **quiet, **user).wait()
+
+
+def roll_back(changes: Sequence[store.Change], access: dict[str, Any], restart: bool, **how: Any) -> None:
+    store.restore(changes)
+    Controller(Access(**access), **how).recover(restart)
+
+
+def watch_complaints(settings: Mapping[str, str]) -> Callable[[], str]:
+    """The function returned gives the errors that slurmctld has logged since this call, if they can be read here."""
+    path, since = settings.get("slurmctldlogfile", ""), int(time.time())
+    offset = os.path.getsize(path) if os.path.isfile(path) else 0
+
+    def complaints() -> str:
+        text = ""
+        with suppress(OSError), open(path, errors="replace") as log:
+            log.seek(offset)
+            text = log.read()
+        if not text and shutil.which("journalctl"):
+            with suppress(ShakedownError):
+                argv = ["journalctl", "--quiet", "--output=cat", "--identifier=slurmctld", f"--since=@{since}"]
+                text = _commands.run(argv, timeout_s=20).stdout
+        return "; ".join(list(dict.fromkeys(re.findall(r"(?m)\b((?:fatal|error): .*)$", text)))[-6:])
+
+    return complaints

@@ -1,0 +1,159 @@
+"""The agent's side of the slurm_config role: plan, write, apply, restore."""
+
+from __future__ import annotations
+
+import os
+import socket
+from typing import Any
+
+from .._agent.context import Service
+from .._errors import InputError, ShakedownError
+from .._schedulers.access import Access
+from .._schedulers.slurm.client import SlurmClient
+from .._schedulers.slurm.controller import local_pid
+from .._schedulers.slurm.parsers import parse_version
+from . import edit, live, restarts, store
+from .config import Config, read_text
+from .controller import Controller, launch_of, roll_back, watch_complaints
+from .declarations import Declarations, read_declarations
+
+_USUAL_PATHS = ("/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf", "/usr/local/etc/slurm.conf")
+
+
+class SlurmConfig(Service):
+    def open(
+        self, path: str | None, env: dict[str, str], declared: dict[str, Any], restart_command: str | None
+    ) -> None:
+        found = path or Access(added=env).env.get("SLURM_CONF") or next(filter(os.path.exists, _USUAL_PATHS), None)
+        if not found:
+            raise InputError(f"there is no slurm.conf in {', '.join(_USUAL_PATHS)}; set slurm_config_path")
+        self._path = os.path.expanduser(found)
+        if not os.path.isabs(self._path):
+            raise InputError(f"slurm_config_path must be an absolute path on the target, and is {found}")
+        self._access = Access(kind="slurm", added={**env, "SLURM_CONF": self._path})
+        self._client = SlurmClient(self._access)
+        self._declared: Declarations = read_declarations(declared)
+        self._restart_command = restart_command
+
+    def plan(self, reconfigure: bool) -> dict[str, Any]:
+        """Changes nothing. `obstacle` matters only on the host that is to apply the change."""
+        before, after = Config(self._path), Config(self._path)
+        version = self._slurm_reads(before, "as it stands") if self._access.find("scontrol") else None
+        in_force, silence = self._ask_controller() if reconfigure else ({}, "")
+        if version and in_force:
+            version = min(version, parse_version(in_force["slurm_version"]))
+        edit.apply(after, self._declared, version, in_force)
+        changes = store.changes_of(after, self.context.run_id)
+        if changes and version:
+            self._slurm_reads(after, "with this change")
+        store.check_writable(changes)
+
+        pending = self._pending(after, in_force)
+        reasons = restarts.restart_reasons(before, after, version) if version else []
+        if version and pending:
+            keys = [*restarts.keys_needing_restart(version), *[live.NODES] * restarts.nodes_need_restart(version)]
+            reasons = list(dict.fromkeys(reasons + [key for key in keys if key.lower() in pending]))
+        pid = local_pid({"SlurmctldPidFile": in_force.get("slurmctldpidfile", "")})
+        host = (before.places("SlurmctldHost") or before.places("ControlMachine") or [None])[0]
+        name = host.line.value.partition("(")[0] if host else ""
+        return {
+            "changes": changes,
+            "pending": list(pending.values()),
+            "restart": bool(reasons or silence),
+            "restart_reasons": reasons,
+            "cluster": [before.get("ClusterName"), name, before.get("SlurmctldPort")],
+            "is_controller": pid is not None or name.partition(".")[0] == socket.gethostname().partition(".")[0],
+            "has_client": version is not None,
+            "obstacle": self._obstacle(version, silence, reasons, in_force["slurm_conf"] if pid else self._path),
+            "in_force": in_force,
+        }
+
+    def write(self, changes: list[store.Change]) -> None:
+        store.write(changes)
+
+    def restore(self, changes: list[store.Change]) -> None:
+        store.restore(changes)
+
+    def reconfigure(self) -> None:
+        self._client.output("scontrol", "reconfigure")
+
+    def apply(self, changes: list[store.Change], restart: bool, in_force: dict[str, str]) -> None:
+        """The files are written. If the controller does not take them, or the run is killed, they are put back."""
+        old = {change["path"]: change["before"] for change in changes}
+        before = Config(self._path, lambda path: old.get(os.path.realpath(path)) or read_text(path))
+        after = Config(self._path)
+        pid_file = in_force.get("slurmctldpidfile", "")
+        launch = launch_of(local_pid({"SlurmctldPidFile": pid_file}))
+        if after.get("SlurmctldPidFile") != before.get("SlurmctldPidFile"):
+            launch = None  # its old pid file would make it look dead
+        how: dict[str, Any] = {"restart_command": self._restart_command, "pid_file": pid_file, "launch": launch}
+        complaints = watch_complaints(in_force or {"slurmctldlogfile": before.get("SlurmctldLogFile") or ""})
+        what = f"the unconfirmed change of {self._path}"
+        access = self._access.for_journal()
+        entry = self.context.journal.add(what, roll_back, changes=changes, access=access, restart=restart, **how)
+
+        def objections(now: live.Live) -> list[str]:
+            self.context.progress("waiting for the controller to show the change")
+            wrong = list(live.mismatches(after, self._declared, now).values())
+            if now.same_files is None:
+                wrong += live.unmoved(before, after, self._declared.keys, in_force, now)
+            return wrong
+
+        try:
+            controller = Controller(self._access, **how)
+            controller.take_up(restart, self.context.journal)
+            controller.confirm(objections, self.context.sleep)
+        except ShakedownError as error:
+            self.context.check()
+            said = complaints()
+            failure = f"the controller did not take the change: {error}." + (
+                f" slurmctld said: {said}." if said else ""
+            )
+            raise ShakedownError(f"{failure} {self._undo(entry, bool(changes))}") from error
+        self.context.journal.forget(entry)
+
+    def _undo(self, entry: str, edited: bool) -> str:
+        self.context.progress("the controller did not take the change; going back to the old files")
+        try:
+            self.context.journal.undo(entry)
+        except ShakedownError as error:
+            self.context.journal.forget(entry)  # a later cleanup.yml must not restart a controller unasked
+            return f"Going back failed too: {error}. Check slurmctld now"
+        return "The old files are back, and it is running on them" if edited else "No file was changed on this host"
+
+    def _slurm_reads(self, config: Config, when: str) -> edit.Version:
+        """Has Slurm's own parser read a copy: a file that it rejects would stop every user's commands."""
+        draft = self.context.directory / "slurm.conf"
+        draft.write_bytes(config.flattened.encode("utf-8", "surrogateescape"))
+        done = self._access.run("scontrol", "--version", SLURM_CONF=str(draft))
+        if done.code:
+            raise InputError(f"Slurm cannot read {self._path} {when}: {'; '.join(done.words.splitlines())}")
+        return parse_version(done.stdout)
+
+    def _ask_controller(self) -> tuple[dict[str, str], str]:
+        """Its settings, or why there are none."""
+        try:
+            return live.read_settings(self._client), ""
+        except ShakedownError as error:
+            return {}, str(error)
+
+    def _pending(self, after: Config, in_force: dict[str, str]) -> dict[str, str]:
+        """What an earlier run wrote, and the controller has not taken up."""
+        if not in_force or in_force.get("hash_val") == "Match":
+            return {}
+        return live.mismatches(after, self._declared, live.read_live(self._client))
+
+    def _obstacle(self, version: edit.Version | None, silence: str, reasons: list[str], controllers_file: str) -> str:
+        otherwise = "or set slurm_config_reconfigure=false to edit the files only"
+        if version is None:
+            return f"scontrol is not on PATH; add its directory with scheduler_env, {otherwise}"
+        if os.path.realpath(controllers_file) != os.path.realpath(self._path):
+            return f"the controller reads {controllers_file}, not {self._path}; correct slurm_config_path, {otherwise}"
+        if silence and not self._restart_command:
+            return f"the controller does not answer ({silence}); start it, set scheduler_restart_command, {otherwise}"
+        if reasons and not self._restart_command:
+            return (
+                f"Slurm {edit.version_text(version)} needs a restart to change {' and '.join(reasons)}; "
+                f"set scheduler_restart_command, {otherwise}"
+            )
+        return ""
