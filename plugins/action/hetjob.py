@@ -1,0 +1,8 @@
+"""Proves that heterogeneous jobs work."""
+
+from ..plugin_utils._suite_action import SuiteAction
+from ..plugin_utils._suites.hetjob import Hetjob
+
+
+class ActionModule(SuiteAction):
+    suite = Hetjob

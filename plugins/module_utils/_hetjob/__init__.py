@@ -1,0 +1,1 @@
+"""Scenarios that prove Slurm's heterogeneous jobs, on EXTERNAL nodes and on ordinary ones."""

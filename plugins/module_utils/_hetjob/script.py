@@ -1,0 +1,41 @@
+"""The script of a mixed job's leader. It says what it sees, and runs until it is told to exit."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import uuid
+from pathlib import Path
+
+_SHOWN = ("SLURM_JOB_ID", "SLURM_HET_SIZE", "SLURM_JOB_ID_HET_GROUP_1", "SLURM_JOB_NODELIST_HET_GROUP_1")
+
+
+class Script:
+    def __init__(self, directory: Path) -> None:
+        """The node that runs it must see `directory`."""
+        self.token = uuid.uuid4().hex
+        self.output = directory / f"{self.token}.out"
+        self._gate = directory / f"{self.token}.exit"
+
+    @property
+    def text(self) -> str:
+        # Listing a directory gets past NFS's memory of a missing file.
+        listing = f"ls {shlex.quote(str(self._gate.parent))}"
+        lines = [
+            "#!/bin/sh",
+            *(f'echo "{name}=${name}"' for name in _SHOWN),
+            f"echo started={self.token}",
+            f"until {listing} | grep -qx {self._gate.name}; do sleep 0.1; done",
+            f"echo finished={self.token}",
+        ]
+        return "\n".join(lines) + "\n"
+
+    def printed(self) -> str:
+        exists = self.output.name in os.listdir(self.output.parent)
+        return self.output.read_text(errors="replace") if exists else ""
+
+    def said(self) -> dict[str, str]:
+        return {name: value for name, _, value in (line.partition("=") for line in self.printed().splitlines())}
+
+    def let_exit(self) -> None:
+        self._gate.touch()

@@ -1,0 +1,8 @@
+---
+galaxy_info:
+  author: Shakedown maintainers
+  description: Prove that heterogeneous jobs work, on EXTERNAL nodes and on ordinary ones
+  license: GPL-3.0-or-later
+  min_ansible_version: "2.16"
+dependencies:
+  - role: shakedown.cluster.common

@@ -1,0 +1,3 @@
+---
+- name: Run the scenarios
+  shakedown.cluster.hetjob:
