@@ -11,9 +11,11 @@ from typing import Any
 from .._errors import InputError, ShakedownError
 from .._schedulers.access import Access
 from .._schedulers.slurm.client import SlurmClient
+from .._schedulers.slurm.rest.way import SANDBOX_URL
 from . import loopback, slurm_conf
 from .base import Sandbox
 from .slurm_runtime import find_runtime
+from .slurmrestd import Slurmrestd
 
 _MOST_NODES = 128  # each is a slurmd on this machine
 
@@ -35,6 +37,7 @@ class SlurmSandbox(Sandbox):
         self.runtime = find_runtime(
             options["sandbox_slurm_prefix"], options["sandbox_debian_suite"], self.context.progress
         )
+        rest = Slurmrestd(self, self.runtime) if options.get("burst_via") == "rest" else None
         self._loopback = loopback.arrange(self.runtime.nss_wrapper)
         for name in ("bin", "run", "spool", "state"):
             (directory / name).mkdir()
@@ -47,15 +50,19 @@ class SlurmSandbox(Sandbox):
         address = self._loopback.address
         self._port = self.free_port(address)
         version, plugins = self.client.client_version, self.runtime.plugin_dir
-        place = slurm_conf.Place(directory, address, self._port, lambda: self.free_port(address), plugins, version, {})
+        extra = rest.settings() if rest else {}
+        place = slurm_conf.Place(
+            directory, address, self._port, lambda: self.free_port(address), plugins, version, extra
+        )
         nodes = slurm_conf.write(place, options)
         self._start_munge()
         self._start_controller("-c")
         for node in nodes:
             (directory / "spool" / node).mkdir()
             self._start_slurm(f"slurmd-{node}", "slurmd", "-N", node, "-d", self.runtime.programs["slurmstepd"])
+        endpoints = {SANDBOX_URL: rest.start(self.client.access.env)} if rest else {}
         self.wait_for(lambda: self._registered(nodes), "the sandbox's nodes to register")
-        return env
+        return {**env, **endpoints}
 
     def restart(self) -> None:
         if not self.daemons.pop("slurmctld").stop(grace_s=30):

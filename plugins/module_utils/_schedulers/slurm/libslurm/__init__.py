@@ -1,0 +1,1 @@
+"""Submits through the Slurm library that sbatch uses, with no compiler or header."""

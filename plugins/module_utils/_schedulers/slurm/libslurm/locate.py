@@ -1,0 +1,92 @@
+"""Finds the cluster's Slurm library, its layout, and how Python must be started to load it."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...._errors import ShakedownError
+from ...access import Access
+from .layouts import LAYOUTS
+
+# Where sbatch is a site's wrapper script, its neighbours link the same library.
+_PROGRAMS = ("sbatch", "squeue", "sinfo", "scontrol")
+
+
+@dataclass(frozen=True)
+class Linked:
+    loader: str
+    libraries: tuple[str, ...]
+
+    @property
+    def slurm(self) -> str | None:
+        return next((path for path in self.libraries if re.search(r"/libslurm(full)?[-.\d]*\.so[.\d]*$", path)), None)
+
+    @property
+    def directories(self) -> list[str]:
+        return list(dict.fromkeys(map(os.path.dirname, self.libraries)))
+
+
+@dataclass(frozen=True)
+class Installation:
+    library: str
+    release: str
+    layout: dict[str, tuple[int, int]]
+    pythons: tuple[list[str], ...]  # commands that may be able to load it, the likeliest first
+
+
+def locate(access: Access) -> Installation:
+    for program in filter(access.find, _PROGRAMS):
+        linked = _linked(access, program)
+        if linked.slurm:
+            # The library itself prints this, so it cannot be another installation's version.
+            version = access.run(program, "--version").checked().strip()
+            found = re.search(r"\d+\.\d+", version)
+            release = found[0] if found else version
+            layout = layout_for(release, os.uname().machine if sys.maxsize > 2**32 else "a 32-bit Python")
+            return Installation(linked.slurm, release, layout, _pythons(_linked(access, sys.executable), linked))
+    raise ShakedownError(f"{access.path('sbatch')} is not linked to a shared Slurm library; use burst_via=sbatch")
+
+
+def layout_for(release: str, machine: str) -> dict[str, tuple[int, int]]:
+    for (known, machines), layout in LAYOUTS.items():
+        if known == release and machine in machines:
+            return layout
+    releases = ", ".join(sorted({known for known, _ in LAYOUTS}))
+    all_machines = ", ".join(sorted({each for _, machines in LAYOUTS for each in machines}))
+    raise ShakedownError(
+        f"burst_via=libslurm does not know the struct layout of Slurm {release} on {machine}, and will not guess it. "
+        f"It knows {releases} on {all_machines}. Use burst_via=sbatch or rest, "
+        "or add this release from its header with tools/slurm_layouts.py"
+    )
+
+
+def parse_linked(listing: str) -> Linked:
+    """From what ldd prints."""
+    loader, libraries = "", []
+    for path in re.findall(r"(?m)^\s*(?:.+ => )?(/.+) \(0x[0-9a-f]+\)$", listing):
+        if re.match(r"ld(-|64\.)", os.path.basename(path)):
+            loader = path
+        else:
+            libraries.append(path)
+    return Linked(loader, tuple(libraries))
+
+
+def _linked(access: Access, program: str) -> Linked:
+    # Unlike ldd, this asks the program's own loader.
+    return parse_linked(access.run(program, "--version", LD_TRACE_LOADED_OBJECTS="1").stdout)
+
+
+def _pythons(python: Linked, slurm: Linked) -> tuple[list[str], ...]:
+    def through(first: Linked, second: Linked) -> list[str]:
+        return [first.loader, "--library-path", ":".join(first.directories + second.directories), sys.executable]
+
+    if not (python.loader and slurm.loader):
+        return ([sys.executable],)
+    if Path(python.loader).resolve() == Path(slurm.loader).resolve():
+        return [sys.executable], through(python, slurm)
+    # An unpacked Slurm brings its own C library, and only the newer of the two serves both.
+    return through(slurm, python), through(python, slurm)

@@ -1,0 +1,1 @@
+"""Submits through slurmrestd."""

@@ -1,0 +1,101 @@
+"""slurmrestd as a way in."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from typing import Any
+
+from ...._agent.context import Context
+from ...._errors import InputError, ShakedownError
+from ...interface import Submitter
+from ...load import Attempt, Load
+from ..client import SlurmClient
+from ..direct import DirectWay
+from ..request import Request
+from . import api
+from .connections import Endpoint, Pool, Reply
+from .credentials import Credentials
+
+SANDBOX_URL = "SHAKEDOWN_SLURMRESTD"  # the variable in which a sandbox names its own
+
+
+class _Session:
+    def __init__(self, endpoint: Endpoint, credentials: Credentials) -> None:
+        self.pool = Pool(endpoint)
+        self._credentials = credentials
+
+    def send(self, method: str, path: str, body: bytes | None = None) -> Reply:
+        headers = {"Accept": "application/json", "Connection": "keep-alive", **self._credentials.headers()}
+        if body:
+            headers["Content-Type"] = "application/json"
+        reply = self.pool.send(method, path, headers, body)
+        return Reply(reply.status, self._credentials.hide(reply.body))
+
+    def close(self) -> None:
+        self.pool.close()
+
+
+class RestWay(DirectWay):
+    def __init__(self, context: Context, client: SlurmClient, options: Mapping[str, Any]) -> None:
+        super().__init__(context, client, options)
+        if client.access.sandbox:  # an address or a token in the inventory is a real cluster's
+            if SANDBOX_URL not in client.access.env:
+                raise InputError("this sandbox has no slurmrestd: burst_via=rest must be set before it starts")
+            options = {"burst_rest_url": client.access.env[SANDBOX_URL]}
+        if not (url := options.get("burst_rest_url")):
+            raise InputError("burst_via=rest needs burst_rest_url, such as http://HOST:6820 or unix:/PATH")
+        self._endpoint = Endpoint(url.strip(), options.get("burst_rest_ca"))
+        self._credentials = Credentials(client, options, optional=bool(self._endpoint.socket_path))
+        self._version = self._find_version()
+
+    def open(self, request: Request) -> Submitter:
+        session = _Session(self._endpoint, self._credentials)
+        return _RestSubmitter(session, self._path("job/submit"), api.submission(request, self._version))
+
+    def disown(self, job_id: str, difference: str) -> str:
+        # scancel cannot reach a job of another user or cluster.
+        reply = self._ask("DELETE", self._path(f"job/{job_id}"))
+        fate = f"could not be cancelled ({api.complaint(reply)})" if api.has_errors(reply) else "was cancelled"
+        return (
+            f"slurmrestd at {self._endpoint.url} took the held probe job {job_id}, but {difference}. It {fate}. "
+            "burst_rest_url must lead to this host's cluster, and the token must be that of the user who runs the burst"
+        )
+
+    def _find_version(self) -> int:
+        reply = self._ask("GET", "/openapi/v3")
+        if reply.status == 200 and (version := api.newest_version(reply.body)):
+            return version
+        if reply.status in (401, 403, 511):
+            step = f"check the token (its source: {self._credentials.source}) and burst_rest_user"
+            raise ShakedownError(f"slurmrestd at {self._endpoint.url} refused us: {api.complaint(reply)}; {step}")
+        problem = f"offers no job/submit of v0.0.{api.OLDEST} or later" if reply.status == 200 else api.complaint(reply)
+        raise ShakedownError(
+            f"{self._endpoint.url}/openapi/v3: {problem}; burst_rest_url must be the root of a slurmrestd that has "
+            "its slurmctld plugin"
+        )
+
+    def _path(self, operation: str) -> str:
+        return f"/slurm/v0.0.{self._version}/{operation}"
+
+    def _ask(self, method: str, path: str) -> Reply:
+        with closing(_Session(self._endpoint, self._credentials)) as session:
+            return session.send(method, path)
+
+
+class _RestSubmitter(Submitter):
+    def __init__(self, session: _Session, path: str, body: bytes) -> None:
+        self._session = session
+        self._path = path
+        self._body = body
+
+    def submit(self) -> str:
+        return api.job_id_from(self._session.send("POST", self._path, self._body))
+
+    def run(self, load: Load, deliver: Callable[[Attempt], None], stop: threading.Event) -> None:
+        self._session.pool.warm(min(load.parallel, load.jobs))
+        super().run(load, deliver, stop)
+
+    def close(self) -> None:
+        self._session.close()
