@@ -41,4 +41,6 @@ def parse_sizes(items: list[object], step: object) -> list[int]:
 
 
 def size_text(size_bytes: int) -> str:
-    return next((f"{size_bytes // each}{unit}" for unit, each in _UNITS.items() if not size_bytes % each), f"{size_bytes}B")
+    return next(
+        (f"{size_bytes // each}{unit}" for unit, each in _UNITS.items() if not size_bytes % each), f"{size_bytes}B"
+    )

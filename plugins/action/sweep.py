@@ -1,0 +1,6 @@
+from ..plugin_utils._suite_action import SuiteAction
+from ..plugin_utils._suites.sweep import Sweep
+
+
+class ActionModule(SuiteAction):
+    suite = Sweep

@@ -1,0 +1,111 @@
+"""One end of an outside benchmark as a process: pinned, inside the user's prefix, and never left behind."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from .. import _commands
+from .._errors import ShakedownError
+from .._sweep.gpus import visible_gpu
+from .._sweep.model import HostSettings
+from .._sweep.rails import node_cpus
+from .base import End
+
+_MARK = "SHAKEDOWN_SWEEP"
+_MOST_OUTPUT_BYTES = 1 << 20
+_END_MARKED = (
+    f'for each in $(grep -lsa "{_MARK}=$1" /proc/[0-9]*/environ); do each=${{each%/*}}; kill -9 "${{each##*/}}"; done'
+)
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: list[str]
+    env: dict[str, str] = field(default_factory=dict)
+
+
+def inside_prefix(settings: HostSettings, argv: Sequence[str], env: Mapping[str, str]) -> Command:
+    """The user's variables win over ours. A container inherits none, so there they are arguments."""
+    env = {**env, **settings.env}
+    if settings.prefix:
+        return Command([*settings.prefix, "env", *(f"{name}={value}" for name, value in env.items()), *argv])
+    return Command(list(argv), env)
+
+
+def ask(settings: HostSettings, *argv: str) -> _commands.Finished:
+    """Run something short where the benchmark would run."""
+    command = inside_prefix(settings, argv, {})
+    return _commands.run(command.argv, timeout_s=max(settings.timeout_s, 30), env={**os.environ, **command.env})
+
+
+def end_marked(prefix: list[str], mark: str) -> None:
+    """Ending `docker exec` does not end what it started, so look there for the processes that carry our mark."""
+    _commands.run([*prefix, "sh", "-c", _END_MARKED, "sh", mark], timeout_s=30)
+
+
+class Process:
+    def __init__(self, end: End, command: Command) -> None:
+        settings, rail, self._journal = end.settings, end.rail, end.context.journal
+        mark = uuid.uuid4().hex
+        env = {**({} if rail.gpu is None else visible_gpu(settings.memory, rail.gpu)), **command.env, _MARK: mark}
+        whole = inside_prefix(settings, [*_pinning(end), *command.argv], env)
+        self._title = shlex.join([*(f"{name}={value}" for name, value in whole.env.items()), *whole.argv])
+        self._entry = self._journal.add(f"processes marked {mark}", end_marked, prefix=settings.prefix, mark=mark)
+        self._child = end.context.spawn(whole.argv, end.context.directory / f"{mark}.log", {**os.environ, **whole.env})
+
+    @property
+    def code(self) -> int | None:
+        return self._child.process.poll()
+
+    def finish(self) -> Ended:
+        code = self.code
+        self._child.stop(grace_s=1)
+        if code == 0:
+            self._journal.forget(self._entry)
+        else:
+            self._journal.undo(self._entry)
+        with self._child.log.open("rb") as log:
+            log.seek(max(0, self._child.log.stat().st_size - _MOST_OUTPUT_BYTES))
+            output = log.read().decode("utf-8", "replace")
+        self._child.log.unlink()
+        return Ended(self._title, code, output)
+
+
+@dataclass(frozen=True)
+class Ended:
+    command: str
+    code: int | None  # None if it had to be stopped
+    output: str
+
+    @property
+    def ending(self) -> str:
+        if self.code is None:
+            return "was stopped"
+        return f"exited {self.code}" if self.code >= 0 else f"was killed by signal {-self.code}"
+
+    @property
+    def words(self) -> str:
+        """Its last lines that say something. Errors come first in a log, since only they are not buffered."""
+        said = [" ".join(line.split()) for line in self.output.splitlines() if any(map(str.isalpha, line))]
+        telling = [line for line in said if any(word in line.lower() for word in _TROUBLE)]
+        return " | ".join((telling or said)[-4:])[-600:] or "nothing"
+
+    @property
+    def transcript(self) -> str:
+        return f"$ {self.command}\n{self.output}[{self.ending}]\n\n"
+
+
+_TROUBLE = ("error", "fail", "unable", "couldn't", "cannot", "can't", "not found", "no such", "unsupported", "invalid")
+
+
+def _pinning(end: End) -> list[str]:
+    """Memory follows the CPUs, since a page goes to the node that first touches it."""
+    node = end.rail.numa_node
+    cpus = [] if node is None else node_cpus(node, end.settings.sysfs_root)
+    if node is not None and not cpus:
+        raise ShakedownError(f"NUMA node {node} has no CPU that this user may use; set sweep_numa_node (-1 for none)")
+    return ["taskset", "--cpu-list", ",".join(map(str, cpus))] if cpus else []

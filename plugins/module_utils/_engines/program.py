@@ -1,0 +1,229 @@
+"""Engines that are an outside program, run once on each end. Each end makes its own command line."""
+
+from __future__ import annotations
+
+import math
+import random
+import time
+from abc import abstractmethod
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from typing import Any, ClassVar
+
+from .._errors import ShakedownError
+from .._sweep.channel import Channel, PeerError
+from .._sweep.interfaces import ports_in_use
+from .._sweep.model import Point, Workload
+from .base import End, Engine, Link, Trial, UnfinishedError
+from .process import Command, Ended, Process
+from .rows import OutputError, Row
+
+_PORTS_NEEDED = 3
+_PORT_CHOICES = range(20000, 32000)  # below those that the kernel hands out
+_LAST_WORDS_S = 1.0  # how long one end may go on after the other has failed
+_SLOWEST_GB_S = 0.125  # assumed of a link of which nothing is known
+_MOST_TRIES = 4
+
+
+@dataclass(frozen=True)
+class Run:
+    sizes_bytes: list[int]
+    batch: int
+    iterations: int
+    queue_pairs: int
+    source_address: str
+    destination_address: str
+    port: int = 0
+    deadline_s: float = 0.0
+
+
+class Program(Engine):
+    label: ClassVar[str]  # the program's name, for messages
+    server_listens: ClassVar[bool] = True  # else the destination calls the source
+    passing_fault: ClassVar[str | None] = None  # the words of the one failure that deserves another try
+
+    def __init__(self, end: End) -> None:
+        super().__init__(end)
+        self._server: Process | None = None
+        self._channel: Channel | None = None
+        self._gb_s: float | None = None  # as last measured
+
+    @abstractmethod
+    def command(self, run: Run, is_source: bool) -> Command: ...
+
+    @abstractmethod
+    def parse(self, output: str, run: Run) -> list[Row]: ...
+
+    def transfers(self, run: Run) -> int:
+        """How many writes of each size the run times."""
+        return run.iterations * run.batch
+
+    def confirm(self, output: str) -> None:
+        """Raises if the output of a run that went well lacks something."""
+
+    def execute(self, link: Link, run: Run) -> Trial:
+        claimed_bytes = self.transfers(run) * sum(run.sizes_bytes)
+        gb_s = self._gb_s or self.end.rail.line_rate_gb_s or _SLOWEST_GB_S
+        run = replace(run, deadline_s=self.end.settings.timeout_s + 5 * claimed_bytes / gb_s / 1e9)
+        tries_left = _MOST_TRIES
+        while True:
+            tries_left -= 1
+            client, server, trouble = self._run_both(link, run)
+            try:
+                rows = self._rows(link, run, client, server, trouble)
+            except ShakedownError:
+                said = "".join(each.output for each in (client, server) if each)
+                if not (tries_left and self.passing_fault and self.passing_fault in said):
+                    raise
+            else:
+                self._gb_s = rows[-1].bandwidth_gb_s
+                return Trial(rows, claimed_bytes)
+
+    def new_run(self, link: Link, points: list[Point], iterations: int) -> Run:
+        sizes = [point.size_bytes for point in points]
+        addresses = self.end.address, link.destination_address
+        return Run(sizes, points[0].batch, iterations, link.workload.queue_pairs, *addresses)
+
+    def _rows(self, link: Link, run: Run, client: Ended | None, server: Ended | None, trouble: str) -> list[Row]:
+        rows: list[Row] = []
+        ends = {"the source": client, link.destination: server}
+        problems = [trouble] if trouble else []
+        try:
+            rows = self.parse(client.output, run) if client else []
+        except OutputError as error:
+            problems.append(f"{self.label} printed something that cannot be believed, at {error}")
+        if problems or any(each and each.code != 0 for each in ends.values()):
+            problems += [f"on {name} {self.label} {e.ending} and said: {e.words}" for name, e in ends.items() if e]
+            raise UnfinishedError("; ".join(problems), rows)
+        printed = [(row.size_bytes, row.batch) for row in rows]
+        if printed != [(size, run.batch) for size in run.sizes_bytes]:
+            absent = [str(size) for size in run.sizes_bytes if (size, run.batch) not in printed]
+            what = (
+                f"no row for size {', '.join(absent)} at batch {run.batch}" if absent else "rows that nobody asked for"
+            )
+            raise UnfinishedError(f"{self.label} printed {what}; it said: {client.words if client else ''}", rows)
+        self.confirm(client.output if client else "")
+        return rows
+
+    def _run_both(self, link: Link, run: Run) -> tuple[Ended | None, Ended | None, str]:
+        """Both ends as they ended, and what went wrong beyond their exit codes."""
+        peer = self._channel = self._channel or link.open().beat()
+        run = replace(run, port=self._free_port(link, peer))
+        process, client, server, trouble = None, None, None, ""
+        peer.call("start", run=asdict(run))
+        try:
+            if self._server_is_ready(link, peer, run):
+                process = Process(self.end, self._whole_command(run, True))
+                self._watch(link, peer, process, run)
+        except ShakedownError as error:
+            trouble = str(error)
+            if isinstance(error, PeerError):
+                peer.interrupt()  # or asking it for its output would take as long again
+        finally:
+            if process:
+                client = process.finish()
+                link.log("source", client.transcript)
+        try:
+            server = Ended(**peer.call("finish"))
+            link.log("destination", server.transcript)
+        except PeerError as error:
+            trouble = trouble or str(error)
+        return client, server, trouble
+
+    def _free_port(self, link: Link, peer: Channel) -> int:
+        """The first of a few ports in a row that are free on both ends."""
+        busy = {"the source": ports_in_use(), link.destination: set(peer.call("ports"))}
+        agent_port = self.end.settings.port
+        for port in [agent_port + 1] if agent_port else random.sample(_PORT_CHOICES, 100):
+            wanted = range(port, port + _PORTS_NEEDED)
+            taken = [f"port {each} is in use on {name}" for name in busy for each in wanted if each in busy[name]]
+            if not taken:
+                return port
+        raise ShakedownError(f"{taken[0]}, and {self.label} needs it; change sweep_port")
+
+    def _server_is_ready(self, link: Link, peer: Channel, run: Run) -> bool:
+        deadline = time.monotonic() + self.end.settings.timeout_s
+        while self.server_listens and not peer.call("listens", port=run.port):
+            if peer.call("code") is not None:
+                return False
+            if time.monotonic() > deadline:
+                raise ShakedownError(f"{self.label} did not listen within sweep_timeout on {link.destination}")
+            self._pause(link)
+        return True
+
+    def _watch(self, link: Link, peer: Channel, process: Process, run: Run) -> None:
+        """A client whose server has died waits for ever, so watch both."""
+        deadline = time.monotonic() + run.deadline_s
+        give_up_at = math.inf
+        while None in (codes := (process.code, peer.call("code"))) and time.monotonic() < give_up_at:
+            if any(codes):
+                give_up_at = min(give_up_at, time.monotonic() + _LAST_WORDS_S)
+            elif time.monotonic() > deadline:
+                raise ShakedownError(
+                    f"{self.label} did not finish in {run.deadline_s:.0f} s: it hangs, or needs a longer sweep_timeout"
+                )
+            self._pause(link)
+
+    def _pause(self, link: Link) -> None:
+        self.end.context.sleep(0.05)
+        link.check()
+
+    def _whole_command(self, run: Run, is_source: bool) -> Command:
+        command = self.command(run, is_source)
+        return replace(command, argv=[*command.argv, *self.end.settings.arguments.get(self.name, [])])
+
+    def serve(self, channel: Channel) -> None:
+        methods: dict[str, Any] = {
+            "ports": lambda: sorted(ports_in_use()),
+            "listens": lambda port: port in ports_in_use(listening_only=True),
+            "start": self._start_server,
+            "code": lambda: self._server and self._server.code,
+            "finish": self._finish_server,
+        }
+        try:
+            channel.beat().answer_calls(methods)
+        finally:
+            with suppress(OSError):  # the agent is ending, and has removed the log
+                self._finish_server()
+
+    def _start_server(self, run: dict[str, Any]) -> None:
+        self._server = Process(self.end, self._whole_command(Run(**run), False))
+
+    def _finish_server(self) -> dict[str, Any] | None:
+        server, self._server = self._server, None
+        return asdict(server.finish()) if server else None
+
+
+class PacedProgram(Program):
+    """One point a run, with as many iterations as fill the time."""
+
+    stretch: ClassVar[float] = 1.0  # how much longer than sweep_seconds its runs must be
+
+    @abstractmethod
+    def iterations(self, transfers: float, batch: int, queue_pairs: int) -> int:
+        """The least that the program accepts and that makes this many transfers."""
+
+    @classmethod
+    def expected_s(cls, workload: Workload, point: Point, gb_s: float) -> float:
+        longer = replace(workload, seconds=workload.seconds * cls.stretch)
+        return super().expected_s(longer, point, gb_s) + workload.repeats + 1  # a second to start each run
+
+    def warm_up(self, link: Link, points: list[Point]) -> None:
+        self._paced(link, points[0], link.workload.seconds / 4)
+
+    def measure(self, link: Link, points: list[Point]) -> Trial:
+        (point,) = points
+        if fixed := link.workload.iterations.get(str(point.batch)):
+            iterations = self.iterations(fixed * point.batch, point.batch, link.workload.queue_pairs)
+            return self.execute(link, self.new_run(link, points, iterations))
+        seconds = link.workload.seconds * self.stretch
+        for _ in range(_MOST_TRIES):  # a run that was much too short only tells how long the next must be
+            trial = self._paced(link, point, seconds)
+            if trial.claimed_bytes / trial.rows[0].bandwidth_gb_s / 1e9 >= seconds / 2:
+                break
+        return trial
+
+    def _paced(self, link: Link, point: Point, seconds: float) -> Trial:
+        transfers = seconds * (self._gb_s or 0) * 1e9 / point.size_bytes
+        iterations = self.iterations(transfers, point.batch, link.workload.queue_pairs)
+        return self.execute(link, self.new_run(link, [point], iterations))
