@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from .base import Sandbox
+from .kubernetes import KubernetesSandbox
 from .slurm import SlurmSandbox
 
-SANDBOXES: dict[str, type[Sandbox]] = {"slurm": SlurmSandbox}
+SANDBOXES: dict[str, type[Sandbox]] = {"slurm": SlurmSandbox, "kubernetes": KubernetesSandbox}

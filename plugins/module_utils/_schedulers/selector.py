@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import Any
+
 from .._errors import ShakedownError
 from .access import Access
 from .interface import Scheduler
+from .kubernetes.driver import Kubernetes
+from .kubernetes.kai import Kai
 from .slurm.driver import Slurm
 
-SCHEDULERS: dict[str, type[Scheduler]] = {driver.kind: driver for driver in (Slurm,)}
+SCHEDULERS: dict[str, type[Scheduler]] = {driver.kind: driver for driver in (Slurm, Kubernetes, Kai)}
 
 
-def driver_for(access: Access) -> type[Scheduler]:
+def driver_for(access: Access, options: Mapping[str, Any] | None = None) -> type[Scheduler]:
     if access.kind != "auto":
         return SCHEDULERS[access.kind]
     for driver in SCHEDULERS.values():
         if driver.detect(access):
             return driver
-    raise ShakedownError(
-        f"no scheduler was found: there is no sinfo on PATH ({access.env['PATH']}), and no kubeconfig. "
-        "Set PATH or KUBECONFIG in scheduler_env, or use sandbox_enabled=true for a throwaway Slurm"
-    )
+    raise ShakedownError("no scheduler was found")

@@ -1,0 +1,3 @@
+---
+ansible_connection: local
+ansible_python_interpreter: "{{ ansible_playbook_python }}"

@@ -1,0 +1,3 @@
+---
+sandbox_enabled: true
+scheduler_kind: kubernetes

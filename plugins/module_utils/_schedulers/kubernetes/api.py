@@ -1,0 +1,216 @@
+"""The Kubernetes API over kept-alive connections, from any number of threads."""
+
+from __future__ import annotations
+
+import http.client
+import json
+import ssl
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+from urllib.parse import urlencode
+
+from ..._errors import ShakedownError
+from ..access import Access
+from . import credentials, kubeconfig
+from .connection import Connection, Route
+
+T = TypeVar("T")
+Object = dict[str, Any]
+
+JSON = "application/json"
+ONLY_METADATA = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
+_TIMEOUT_S = 70  # the server gives up by itself after 60
+_THROTTLE_PATIENCE_S = 120
+_NETWORK_ERRORS = (OSError, http.client.HTTPException)
+
+
+class ApiError(ShakedownError):
+    """The server answered, with a refusal or a failure."""
+
+    def __init__(self, status: int, words: str) -> None:
+        super().__init__(f"{words} (HTTP {status})")
+        self.status = status
+
+
+class Api:
+    def __init__(self, access: Access, context: str | None = None, sleep: Callable[[float], None] = time.sleep) -> None:
+        self.access = access
+        self.config = kubeconfig.load(access, context)
+        self.route = Route(self.config, access.env)
+        self._sleep = sleep
+        self._idle: deque[Connection] = deque()
+        self._renewing = threading.Lock()
+        self._credentials = credentials.obtain(self.config, access)
+
+    def get(self, path: str, **query: Any) -> Object:
+        return self.request("GET", path, query=query)
+
+    def find(self, path: str, absent: tuple[int, ...] = (404,)) -> Object | None:
+        try:
+            return self.get(path)
+        except ApiError as error:
+            if error.status in absent:
+                return None
+            raise
+
+    def pages(self, path: str, accept: str = JSON, **query: Any) -> Iterator[Object]:
+        more = ""
+        while True:
+            page = self.request("GET", path, query={**query, "limit": 500, "continue": more}, accept=accept)
+            yield page
+            if not (more := page["metadata"].get("continue", "")):
+                return
+
+    def items(self, path: str, accept: str = JSON, **query: Any) -> Iterator[Object]:
+        return (item for page in self.pages(path, accept, **query) for item in page.get("items") or [])
+
+    def create(self, path: str, thing: Object, **query: Any) -> Object:
+        return self.request("POST", path, thing, query=query)
+
+    def patch(self, path: str, change: Object, kind: str = "merge") -> Object:
+        return self.request("PATCH", path, change, content_type=f"application/{kind}-patch+json")
+
+    def delete(self, path: str, **options: Any) -> None:
+        try:
+            self.request("DELETE", path, {"kind": "DeleteOptions", "apiVersion": "v1", **options})
+        except ApiError as error:
+            if error.status != 404:
+                raise
+
+    def request(self, method: str, path: str, thing: Object | None = None, **options: Any) -> Object:
+        body = self.exchange(method, path, None if thing is None else json.dumps(thing).encode(), **options)
+        with suppress(ValueError):
+            if isinstance(answer := json.loads(body), dict):
+                return answer
+        raise ShakedownError(f"{self.route.url} is no Kubernetes API server: it answers {path} with {body[:100]!r}")
+
+    def exchange(self, method: str, path: str, body: bytes | None = None, **options: Any) -> bytes:
+        with self.respond(method, path, body, **options) as (_, response):
+            return response.read()
+
+    @contextmanager
+    def respond(
+        self,
+        method: str,
+        path: str,
+        body: bytes | None = None,
+        *,
+        query: Object | None = None,
+        accept: str = JSON,
+        content_type: str = JSON,
+        throttled: Callable[[], None] | None = None,
+    ) -> Iterator[tuple[Connection, http.client.HTTPResponse]]:
+        """A successful response. A request is sent again only after a 429 or a 401, which show that it had no effect."""
+        if wanted := {name: value for name, value in (query or {}).items() if value}:
+            path += f"?{urlencode(wanted)}"
+        headers = [("Host", self.route.authority), ("User-Agent", "shakedown"), ("Accept", accept)]
+        if body is not None:
+            headers += [("Content-Type", content_type), ("Content-Length", str(len(body)))]
+        give_up_at, renewed = time.monotonic() + _THROTTLE_PATIENCE_S, False
+        while True:
+            used = self._credentials
+            if time.time() >= used.expires:
+                used = self._renew(used)
+            with self._connection(used.tls) as connection:
+                connection.putrequest(method, self.route.prefix + path, skip_host=True)
+                for name, value in headers + (used.headers if self.route.secure else []):
+                    connection.putheader(name, value)
+                connection.endheaders(body)
+                response = connection.getresponse()
+                if response.status < 300:
+                    yield connection, response
+                    if not response.isclosed():
+                        connection.close()
+                    return
+                words = _words(response.read()) or response.reason
+            asked = response.getheader("Retry-After", "").strip()
+            wait_s = int(asked) if asked.isdecimal() else 1
+            if response.status == 429 and time.monotonic() + wait_s < give_up_at:
+                if throttled:
+                    throttled()
+                self._sleep(wait_s)
+            elif response.status == 401 and not renewed:
+                self._renew(used)
+                renewed = True
+            elif response.status == 401:
+                raise ApiError(401, f"{self.route.url} does not accept the user of the context {self.config.context}")
+            else:
+                raise ApiError(response.status, words)
+
+    def warm(self, connections: int) -> None:
+        """Have that many ready, so that no handshake is timed."""
+        held = []
+        try:
+            for _ in range(connections):
+                self.get("/version")
+                with suppress(IndexError):
+                    held.append(self._idle.pop())
+        finally:
+            self._idle.extend(held)
+
+    def close(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
+
+    def _renew(self, stale: credentials.Credentials) -> credentials.Credentials:
+        with self._renewing:
+            if self._credentials is stale:
+                self._credentials = credentials.obtain(self.config, self.access)
+            return self._credentials
+
+    @contextmanager
+    def _connection(self, tls: ssl.SSLContext) -> Iterator[Connection]:
+        connection = Connection(self.route, tls)
+        with suppress(IndexError):
+            while not ((idle := self._idle.pop()).tls is tls and idle.reusable):
+                idle.close()
+            connection = idle
+        try:
+            if connection.sock is None:
+                connection.connect()
+                connection.sock.settimeout(_TIMEOUT_S)
+            yield connection
+        except BaseException as error:
+            connection.close()
+            if isinstance(error, ssl.SSLCertVerificationError):
+                raise ShakedownError(
+                    f"the certificate of {self.route.url} cannot be verified: {error.verify_message}. "
+                    "Check certificate-authority and tls-server-name in the kubeconfig"
+                ) from error
+            if isinstance(error, _NETWORK_ERRORS):
+                raise ShakedownError(f"the API server {self.route.url} did not answer: {error}") from error
+            raise
+        self._idle.append(connection)
+
+
+def in_parallel(call: Callable[[T], object], things: Iterable[T], threads: int) -> None:
+    """The first error ends it."""
+    waiting = deque(things)
+
+    def work() -> None:
+        try:
+            while True:
+                try:
+                    thing = waiting.popleft()
+                except IndexError:
+                    return
+                call(thing)
+        finally:
+            waiting.clear()
+
+    with ThreadPoolExecutor(threads) as pool:
+        for worker in [pool.submit(work) for _ in range(min(threads, len(waiting)))]:
+            worker.result()
+
+
+def _words(body: bytes) -> str:
+    try:
+        return str(json.loads(body)["message"])[:2000]
+    except (ValueError, KeyError, TypeError):
+        return body.decode("utf-8", "replace").strip()[:300]

@@ -1,0 +1,103 @@
+"""Finds, merges and reads kubeconfig files by kubectl's rules."""
+
+from __future__ import annotations
+
+import codecs
+import json
+import os
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..._errors import InputError
+from ..access import Access
+from . import plain_yaml
+
+_SECTIONS = ("cluster", "user", "context")
+_PATHS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+
+
+@dataclass(frozen=True)
+class Kubeconfig:
+    """One context. `cluster` and `user` have the file's own keys, with absolute paths."""
+
+    context: str
+    namespace: str
+    cluster: dict[str, Any] = field(repr=False)
+    user: dict[str, Any] = field(repr=False)
+
+    @property
+    def server(self) -> str:
+        return str(self.cluster["server"])
+
+
+def candidates(access: Access) -> list[Path]:
+    home = access.env.get("HOME") or os.path.expanduser("~")
+    names = (access.env.get("KUBECONFIG") or "~/.kube/config").split(os.pathsep)
+    return [Path(home + name[1:] if name.startswith("~/") else name).absolute() for name in names if name]
+
+
+def load(access: Access, context: str | None = None) -> Kubeconfig:
+    """The first file to set a name wins."""
+    paths = [path for path in candidates(access) if os.path.exists(path)]
+    if not paths:
+        tried = ", ".join(map(str, candidates(access)))
+        raise InputError(f"there is no kubeconfig at {tried}; give its absolute path as KUBECONFIG in scheduler_env")
+    merged: dict[str, dict[str, dict[str, Any]]] = {section: {} for section in _SECTIONS}
+    for path in paths:
+        document = _read(path, access)
+        try:
+            context = context or str(document.get("current-context") or "")
+            for section in _SECTIONS:
+                for item in document.get(f"{section}s") or []:
+                    merged[section].setdefault(str(item["name"]), _anchored(item.get(section) or {}, path.parent))
+        except (AttributeError, KeyError, TypeError):
+            raise InputError(
+                f"{path} is not a kubeconfig: it needs lists of named clusters, users and contexts"
+            ) from None
+    where = " and ".join(map(str, paths))
+    if not context or context not in merged["context"]:
+        problem = f"no context {context}" if context else "no current-context"
+        choices = ", ".join(merged["context"])
+        raise InputError(
+            f"{where} has {problem}" + (f"; set burst_kube_context to one of {choices}" if choices else "")
+        )
+    chosen = merged["context"][context]
+    cluster = merged["cluster"].get(str(chosen.get("cluster")), {})
+    if not cluster.get("server"):
+        raise InputError(f"{where} gives no server for the cluster {chosen.get('cluster')} of the context {context}")
+    if chosen.get("user") and str(chosen["user"]) not in merged["user"]:
+        raise InputError(f"{where} lacks the user {chosen['user']} of the context {context}")
+    user = merged["user"].get(str(chosen.get("user")), {})
+    return Kubeconfig(context, str(chosen.get("namespace") or "default"), cluster, user)
+
+
+def _read(path: Path, access: Access) -> Any:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read the kubeconfig {path}: {error.strerror}") from error
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = data.decode("utf-16" if wide else "utf-8-sig", "surrogateescape")
+    if "\0" in text:
+        raise InputError(f"the kubeconfig {path} is binary, or UTF-16 with no byte order mark; save it as UTF-8")
+    with suppress(ValueError):
+        return json.loads(text)
+    try:
+        return plain_yaml.parse(text) or {}
+    except plain_yaml.YamlError as error:
+        if access.find("kubectl"):
+            viewed = access.run("kubectl", "config", "view", "--raw", "--output=json", f"--kubeconfig={path}")
+            if not viewed.code:
+                return json.loads(viewed.stdout)
+        advice = "mend it, or, if it uses anchors or tags, put kubectl on PATH"
+        raise InputError(f"cannot read the kubeconfig {path}: {error}; {advice}") from None
+
+
+def _anchored(entry: dict[str, Any], directory: Path) -> dict[str, Any]:
+    """Paths are relative to the file that names them."""
+    entry = {**entry, **{key: str(directory / entry[key]) for key in _PATHS if entry.get(key)}}
+    if os.sep in (entry.get("exec") or {}).get("command", ""):
+        entry["exec"] = {**entry["exec"], "command": str(directory / entry["exec"]["command"])}
+    return entry

@@ -1,0 +1,93 @@
+"""The pod that a burst makes, and what a pod's status says."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..._errors import InputError
+from ..interface import JobSpec
+from .api import Object
+
+BATCH_LABEL = "shakedown.cluster/batch"
+GATE = "shakedown.cluster/held"
+_NOBODY = 65534
+_OURS = {"nodeName": "no scheduler would see the pods", "restartPolicy": "a failed pod must stay failed"}
+
+
+def manifest(job: JobSpec, options: Mapping[str, Any]) -> Object:
+    """It meets the restricted Pod Security Standard. Its requests are small: with no kubelet they are never freed."""
+    given = options["burst_pod_spec"] or {}
+    for key, why in _OURS.items():
+        if key in given:
+            raise InputError(f"burst_pod_spec cannot set {key}: {why}")
+    container = {
+        "name": "job",
+        "image": options["burst_image"],
+        "imagePullPolicy": "IfNotPresent",
+        "command": ["/bin/sh", "-c", job.command.replace("$", "$$")],  # else the kubelet expands $(NAME) and $$
+        "resources": {"requests": {"cpu": "10m", "memory": "16Mi"}},
+        "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
+    }
+    containers = given.get("containers") or [{}]
+    if not isinstance(containers, list) or not isinstance(containers[0], dict):
+        raise InputError("containers in burst_pod_spec must be a list, whose first item is merged over the job's")
+    spec = {
+        "restartPolicy": "Never",
+        "activeDeadlineSeconds": options["burst_time_limit"] * 60,
+        "automountServiceAccountToken": False,
+        "enableServiceLinks": False,
+        "os": {"name": "linux"},
+        "securityContext": {"runAsNonRoot": True, "runAsUser": _NOBODY, "seccompProfile": {"type": "RuntimeDefault"}},
+    }
+    spec = {**merged(spec, given), "containers": [merged(container, containers[0]), *containers[1:]]}
+    if job.held:
+        spec["schedulingGates"] = [*given.get("schedulingGates", []), {"name": GATE}]
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": {"labels": {BATCH_LABEL: job.name}}, "spec": spec}
+
+
+def merged(base: Object, change: Object) -> Object:
+    """As a JSON merge patch: mappings merge, null removes, and anything else replaces."""
+    result = dict(base)
+    for key, value in change.items():
+        if value is None:
+            result.pop(key, None)
+        elif isinstance(value, dict):
+            result[key] = merged(result[key] if isinstance(result.get(key), dict) else {}, value)
+        else:
+            result[key] = value
+    return result
+
+
+@dataclass(frozen=True)
+class Status:
+    name: str
+    phase: str
+    node: str
+    gated: bool
+    exit_code: str
+    reason: str
+
+
+def parse_status(pod: Object) -> Status:
+    spec, status = pod["spec"], pod.get("status", {})
+    states = [each.get("state", {}) for each in status.get("containerStatuses", [])]
+    ended = [state["terminated"] for state in states if "terminated" in state]
+    failed = [each for each in ended if each.get("exitCode")]
+    unmet = [
+        each for each in status.get("conditions", []) if each["type"] == "PodScheduled" and each["status"] != "True"
+    ]
+    causes = [status, *failed, *(state["waiting"] for state in states if "waiting" in state), *unmet]
+    cause = next((each for each in causes if each.get("reason")), {})
+    return Status(
+        name=pod["metadata"]["name"],
+        phase=sys.intern(status.get("phase", "Pending")),
+        node=sys.intern(spec.get("nodeName", "")),
+        gated=bool(spec.get("schedulingGates")),
+        exit_code=str((failed or ended)[0].get("exitCode", "")) if ended else "",
+        reason=sys.intern(
+            ": ".join(" ".join(cause[key].split()) for key in ("reason", "message") if cause.get(key))[:600]
+        ),
+    )
