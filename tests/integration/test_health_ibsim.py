@@ -71,7 +71,8 @@ def test_a_1x_link_and_symbol_errors_are_named_by_both_ends(playbook, subnet, tm
     variables = {"health_interval": 0, "health_sysfs_root": sysfs_tree.host(tmp_path / "a", {"ports/1/gids/0": gid})}
     run = playbook("--limit", "lab-a", tags="health", variables=variables).wait()
     assert run.code != 0
-    narrow, noisy = sorted(run.cases(status="failed"), key=lambda case: case["name"], reverse=True)
+    narrow, noisy, *totals = run.cases(status="failed")
+    assert [case["name"] for case in totals] == ["links", "errors"]
     assert narrow["name"] == "leaf2/1 - lab-a mlx5_0/1 link"
     assert "runs at 1X" in narrow["message"]
     assert "NodeName=lab-a State=DRAIN" in narrow["details"]
@@ -89,7 +90,7 @@ def test_errors_that_grow_fail_and_old_ones_are_shown(subnet, tmp_path):
     assert statuses(quiet) == {"links": "passed", "errors": "passed"}
     assert quiet["errors"].notes == ["leaf1/2 - node2/1: leaf1/2, old counts, which pass: symbol_error 100"]
     noisy = surveyor.judge(lambda: subnet.set_counter("leaf1", 2, "SymbolErrorCounter", 142))
-    assert statuses(noisy) == {"links": "passed", "leaf1/2 - node2/1 errors": "failed"}
+    assert statuses(noisy) == {"links": "passed", "errors": "failed", "leaf1/2 - node2/1 errors": "failed"}
     assert "symbol_error grew by 42" in noisy["leaf1/2 - node2/1 errors"].message
 
 
@@ -103,7 +104,7 @@ def test_the_command_that_is_given_clears_a_stuck_counter(subnet, tmp_path):
 def test_a_cable_pulled_between_the_scans_fails(subnet, tmp_path):
     cases = Surveyor(tmp_path).judge(lambda: subnet.console('Unlink "node4"'))
     assert "went down" in cases["leaf2/2 - node4/1 link"].message
-    assert "links" not in cases
+    assert cases["links"].status == "failed"
 
 
 def test_a_node_that_does_not_answer_is_never_a_pass(subnet, tmp_path):
@@ -117,7 +118,8 @@ def test_a_node_that_does_not_answer_is_never_a_pass(subnet, tmp_path):
 
 @pytest.mark.parametrize("subnet", [{"managed": False}], indirect=True)
 def test_a_fabric_without_a_subnet_manager_has_no_pass(subnet, tmp_path):
-    cases = Surveyor(tmp_path).judge().values()
+    *cases, total = Surveyor(tmp_path).judge().values()
+    assert (total.name, total.status) == ("links", "failed")
     assert sorted(case.status for case in cases) == ["error", *["failed"] * 5]
     assert all("subnet manager" in case.message for case in cases)
 

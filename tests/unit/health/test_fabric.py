@@ -32,7 +32,7 @@ def judge(settings):
 
 
 def failed(cases):
-    return [name for name, case in cases.items() if case.status.red]
+    return [name for name, case in cases.items() if case.status.red and name not in ("links", "errors")]
 
 
 def test_a_slow_cable_among_fast_ones_fails(judge):
@@ -76,7 +76,7 @@ def test_switches_with_one_name_are_told_apart(judge):
 def test_counts_that_do_not_grow(judge, counts, variables, fails):
     cases = judge(cable(1) + UNUSED, [counts], [counts], **variables)
     assert failed(cases) == ["leaf/1 - spine/1 errors"] * fails
-    assert ("errors" in cases) != fails
+    assert cases["errors"].status == ("failed" if fails else "passed")
 
 
 def test_a_name_may_hold_quotes_and_brackets():

@@ -46,7 +46,8 @@ class _Fabric:
         }
         self._guids: dict[str, set[int]] = defaultdict(set)  # of the nodes seen, by name
         self._checked = {"links": 0, "errors": 0}
-        self._red: set[str] = set()
+        self._failed = {"links": 0, "errors": 0}
+        self._unfinished: set[str] = set()
         self._notes: dict[str, list[str]] = {"links": [], "errors": []}
 
     def judge_links(self, first: Scan, last: Scan) -> Iterator[Case]:
@@ -88,7 +89,7 @@ class _Fabric:
                 yield self._failure("errors", link, finding)
 
     def totals(self) -> Iterator[Case]:
-        """A passing case for each check that found nothing."""
+        """A case for each check, whose name a baseline can follow whichever cables are bad."""
         seen = set().union(*self._guids.values())
         elsewhere = [
             f"{host.name} {port.name}"
@@ -102,7 +103,10 @@ class _Fabric:
         passes = {"links": ("cables", "are active at their usual speed"), "errors": ("ports", "show no new errors")}
         for check, (unit, text) in passes.items():
             count, notes = self._checked[check], self._notes[check]
-            if check not in self._red:
+            if self._failed[check]:
+                message = f"cables at fault: {self._failed[check]:,}. Each has a case of its own"
+                yield Finding(check, Status.FAILED, message).case(FABRIC)
+            elif check not in self._unfinished:
                 message = f"{count:,} {unit} {text}, as seen from {self._surveyor.name}"
                 finding = Finding(check, Status.PASSED, message, notes[:_MOST_NOTES], {unit: Metric([count], unit)})
                 if len(notes) > _MOST_NOTES:
@@ -154,14 +158,14 @@ class _Fabric:
         return finding
 
     def _failure(self, check: str, link: Link, finding: Finding) -> Case:
-        self._red.add(check)
+        self._failed[check] += 1
         finding.name = f"{self._cable_name(link)} {finding.name}"
         finding.commands.insert(0, "# " + " - ".join(f"GUID {end.guid:#018x} port {end.number}" for end in _ends(link)))
         owner = next((self._owners[end.guid][0].name for end in _ends(link) if end.guid in self._owners), None)
         return finding.case(FABRIC, owner)
 
     def _error(self, port: LocalPort, problem: str) -> Case:
-        self._red.add("errors")
+        self._unfinished.add("errors")
         return Finding(f"errors through {port.name}", Status.ERROR, f"on {self._surveyor.name}, {problem}").case(FABRIC)
 
     def _cable_name(self, link: Link) -> str:
