@@ -23,6 +23,7 @@ _PORT_CHOICES = range(20000, 32000)  # below those that the kernel hands out
 _LAST_WORDS_S = 1.0  # how long one end may go on after the other has failed
 _SLOWEST_GB_S = 0.125  # assumed of a link of which nothing is known
 _MOST_TRIES = 4
+_MOST_RETRIES = 10  # after a passing fault, which on a busy host comes often
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class Program(Engine):
         claimed_bytes = self.transfers(run) * sum(run.sizes_bytes)
         gb_s = self._gb_s or self.end.rail.line_rate_gb_s or _SLOWEST_GB_S
         run = replace(run, deadline_s=self.end.settings.timeout_s + 5 * claimed_bytes / gb_s / 1e9)
-        tries_left = _MOST_TRIES
+        tries_left = 1 + _MOST_RETRIES
         while True:
             tries_left -= 1
             client, server, trouble = self._run_both(link, run)
@@ -73,8 +74,11 @@ class Program(Engine):
                 rows = self._rows(link, run, client, server, trouble)
             except ShakedownError:
                 said = "".join(each.output for each in (client, server) if each)
-                if not (tries_left and self.passing_fault and self.passing_fault in said):
+                if not (self.passing_fault and self.passing_fault in said):
                     raise
+                if not tries_left:
+                    message = f"{self.label} said `{self.passing_fault}` in every try: a host is too busy to time it"
+                    raise ShakedownError(message) from None
             else:
                 self._gb_s = rows[-1].bandwidth_gb_s
                 return Trial(rows, claimed_bytes)
@@ -142,30 +146,31 @@ class Program(Engine):
         raise ShakedownError(f"{taken[0]}, and {self.label} needs it; change sweep_port")
 
     def _server_is_ready(self, link: Link, peer: Channel, run: Run) -> bool:
-        deadline = time.monotonic() + self.end.settings.timeout_s
+        started = time.monotonic()
         while self.server_listens and not peer.call("listens", port=run.port):
             if peer.call("code") is not None:
                 return False
-            if time.monotonic() > deadline:
+            if time.monotonic() - started > self.end.settings.timeout_s:
                 raise ShakedownError(f"{self.label} did not listen within sweep_timeout on {link.destination}")
-            self._pause(link)
+            self._pause(link, started)
         return True
 
     def _watch(self, link: Link, peer: Channel, process: Process, run: Run) -> None:
         """A client whose server has died waits for ever, so watch both."""
-        deadline = time.monotonic() + run.deadline_s
+        started = time.monotonic()
         give_up_at = math.inf
         while None in (codes := (process.code, peer.call("code"))) and time.monotonic() < give_up_at:
             if any(codes):
                 give_up_at = min(give_up_at, time.monotonic() + _LAST_WORDS_S)
-            elif time.monotonic() > deadline:
+            elif time.monotonic() - started > run.deadline_s:
                 raise ShakedownError(
                     f"{self.label} did not finish in {run.deadline_s:.0f} s: it hangs, or needs a longer sweep_timeout"
                 )
-            self._pause(link)
+            self._pause(link, started)
 
-    def _pause(self, link: Link) -> None:
-        self.end.context.sleep(0.05)
+    def _pause(self, link: Link, started: float) -> None:
+        """Ever longer, so that watching a run does not disturb it."""
+        self.end.context.sleep(min(0.05 + (time.monotonic() - started) / 10, 0.5))
         link.check()
 
     def _whole_command(self, run: Run, is_source: bool) -> Command:

@@ -1,0 +1,91 @@
+"""Sweeps over real SSH between hosts in network namespaces, and the ways in which they end badly."""
+
+import os
+import signal
+
+import pytest
+
+from tests.support import netns, programs
+
+QUICK = {"sweep_address": "fab0", "sweep_sizes": "1MiB", "sweep_batches": 1, "sweep_repeats": 1, "sweep_seconds": 0.05}
+# Its first point is short, and its second lasts until something stops it.
+ENDLESS = {**QUICK, "sweep_batches": "1,2", "sweep_iterations": {2: 10**6}}
+
+
+@pytest.fixture(scope="module")
+def network(tmp_path_factory):
+    ucx = programs.conda("ucx=1.22") / "bin"
+    with netns.network(tmp_path_factory.mktemp("hosts"), list("abcde"), path=[ucx]) as hosts:
+        for host in hosts.hosts.values():
+            host.cap(1000)
+        yield hosts
+
+
+def benchmark_of_the_endless_point(host):
+    return next(iter(host.processes("-n 2000000 ")), None)
+
+
+def test_tcp_and_the_real_ucx_perftest_stand_side_by_side_with_one_fork(network, playbook):
+    inventory = network.inventory("a", "b", **QUICK)
+    run = playbook("--forks=1", "-e", "sweep_engine=auto,ucx", inventory=inventory, tags="sweep").wait()
+
+    assert run.code == 0, run.output
+    tcp, ucx = (run.case(f"{engine} fab0 size=1MiB batch=1", target="a to b") for engine in ("tcp", "ucx"))
+    figures = [case["metrics"]["bandwidth"]["value"] for case in (tcp, ucx)]
+    assert all(0 < figure < 1.1 * netns.payload_gb_s(1000) for figure in figures)
+    (table,) = run.results["tables"]
+    assert table["columns"][-1] == "tcp / ucx"
+    assert table["rows"] == [["a to b", "fab0", "1MiB", 1, *figures, figures[0] / figures[1]]]
+    assert "Final:" in next(run.report_dir.glob("raw/**/*ucx*.source.txt")).read_text()
+    assert "Accepted connection" in next(run.report_dir.glob("raw/**/*ucx*.destination.txt")).read_text()
+    assert run.results["environment"]["a"]["sweep ucx"].startswith("1.22")
+    network.assert_nothing_left(0)
+
+
+def test_ucx_on_shared_memory_is_caught(network, playbook):
+    inventory = network.inventory("a", "b", **QUICK, sweep_engine="ucx", sweep_env={"UCX_TLS": "posix,tcp"})
+    run = playbook(inventory=inventory, tags="sweep").wait()
+
+    case = run.case("ucx fab0 size=1MiB batch=1")
+    assert (run.code != 0, case["status"], case["metrics"]) == (True, "error", {})
+    assert "did not cross the link" in case["message"]
+
+
+def test_hosts_that_cannot_be_reached_cost_only_their_own_pairs(network, playbook):
+    """The first, which would lead, has no fabric link; the third refuses SSH."""
+    inventory = network.inventory(host_vars={"c": {"ansible_port": 23}}, **QUICK, sweep_peer_tolerance=100)
+    network["a"].plug("fab", False)
+    try:
+        run = playbook(inventory=inventory, tags="sweep", variables={"sweep_timeout": 8}).wait()
+    finally:
+        network["a"].plug("fab", True)
+
+    assert {case["target"] for case in run.cases(status="error")} == {"a", "c"}, run.output
+    assert "cannot be reached at 198.18.1.1" in run.case("start", target="a")["message"]
+    assert "unreachable" in run.case("start", target="c")["message"]
+    measured = {case["target"] for case in run.cases(name="tcp fab0 size=1MiB batch=1", status="passed")}
+    assert measured == {"b to d", "d to e", "e to b"}
+    network.assert_nothing_left(0)
+
+
+def test_ctrl_c_keeps_the_finished_points_and_leaves_nothing_on_either_host(network, playbook):
+    run = playbook(inventory=network.inventory("a", "b", **ENDLESS, sweep_engine="ucx"), tags="sweep")
+    run.wait_until(lambda: benchmark_of_the_endless_point(network["a"]), "the endless point")
+    run.wait_until(lambda: run.cases(suite="sweep"), "the first point to be reported")
+    os.killpg(run.process.pid, signal.SIGINT)
+    run.wait(60)
+
+    assert run.code != 0
+    assert run.case("ucx fab0 size=1MiB batch=1")["status"] == "passed"
+    network.assert_nothing_left(30)
+
+
+def test_a_peer_whose_agent_is_killed_ends_the_sweep_and_its_benchmark_is_removed(network, playbook):
+    run = playbook(inventory=network.inventory("a", "b", **ENDLESS, sweep_engine="ucx"), tags="sweep")
+    run.wait_until(lambda: benchmark_of_the_endless_point(network["a"]), "the endless point")
+    benchmark_of_the_endless_point(network["b"]).parent().kill()
+    run.wait(90)
+
+    assert run.case("ucx fab0 size=1MiB batch=1")["status"] == "passed"
+    assert "the connection to b broke" in run.case("ucx fab0 size=1MiB batch=2", status="error")["message"]
+    network.assert_nothing_left(0)
