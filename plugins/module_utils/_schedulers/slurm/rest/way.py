@@ -49,6 +49,9 @@ class RestWay(DirectWay):
         self._endpoint = Endpoint(url.strip(), options.get("burst_rest_ca"))
         self._credentials = Credentials(client, options, optional=bool(self._endpoint.socket_path))
         self._version = self._find_version()
+        # Only the controller checks a token, and `ping` succeeds without it.
+        if api.has_errors(reply := self._ask("GET", self._path("diag"))):
+            raise self._shut_out(reply)
 
     def open(self, request: Request) -> Submitter:
         session = _Session(self._endpoint, self._credentials)
@@ -68,12 +71,17 @@ class RestWay(DirectWay):
         if reply.status == 200 and (version := api.newest_version(reply.body)):
             return version
         if reply.status in (401, 403, 511):
-            step = f"check the token (its source: {self._credentials.source}) and burst_rest_user"
-            raise ShakedownError(f"slurmrestd at {self._endpoint.url} refused us: {api.complaint(reply)}; {step}")
-        problem = f"offers no job/submit of v0.0.{api.OLDEST} or later" if reply.status == 200 else api.complaint(reply)
+            raise self._shut_out(reply)
+        problem = f"no job/submit of v0.0.{api.OLDEST} or later" if reply.status == 200 else api.complaint(reply)
         raise ShakedownError(
-            f"{self._endpoint.url}/openapi/v3: {problem}; burst_rest_url must be the root of a slurmrestd that has "
-            "its slurmctld plugin"
+            f"{self._endpoint.url.rstrip('/')}/openapi/v3: {problem}; "
+            "burst_rest_url must be the root of a slurmrestd that has its slurmctld plugin"
+        )
+
+    def _shut_out(self, reply: Reply) -> ShakedownError:
+        return ShakedownError(
+            f"slurmrestd at {self._endpoint.url} did not let us through to the controller: {api.complaint(reply)}; "
+            f"check the token (its source: {self._credentials.source}) and burst_rest_user"
         )
 
     def _path(self, operation: str) -> str:

@@ -1,0 +1,57 @@
+"""The ways into Slurm, driven in the test's own process."""
+
+import os
+import threading
+import uuid
+from contextlib import closing
+
+import pytest
+
+from ansible_collections.shakedown.cluster.plugins.module_utils._agent.context import Context
+from ansible_collections.shakedown.cluster.plugins.module_utils._schedulers.access import Access
+from ansible_collections.shakedown.cluster.plugins.module_utils._schedulers.interface import JobSpec
+from ansible_collections.shakedown.cluster.plugins.module_utils._schedulers.load import Load
+from ansible_collections.shakedown.cluster.plugins.module_utils._schedulers.slurm.driver import Slurm as Driver
+from ansible_collections.shakedown.cluster.plugins.plugin_utils._options import read_options
+from ansible_collections.shakedown.cluster.plugins.plugin_utils._suites.burst import BurstSuite
+from tests.support.slurm import slurm_cluster
+
+
+def burst_options(**variables):
+    """As the agent gets them."""
+    return BurstSuite(read_options(BurstSuite.roles, variables.get)).options
+
+
+class Ways:
+    """Each driver has a journal, as in an agent."""
+
+    def __init__(self, slurm, directory):
+        self.slurm = slurm
+        self.context = Context(directory, "test")
+        self.url = slurm.scheduler_env.get("SHAKEDOWN_SLURMRESTD")
+
+    def driver(self, via, env=None, **variables):
+        options = burst_options(**{"burst_via": via, "burst_rest_url": self.url, **variables})
+        return Driver(self.context, Access("slurm", {**self.slurm.scheduler_env, **(env or {})}), options)
+
+    def spec(self, command="true", held=True):
+        return JobSpec(f"test-{uuid.uuid4().hex[:8]}", command, held)
+
+    def batch(self, via, command="true", held=True, **variables):
+        return self.driver(via, **variables).batch(self.spec(command, held))
+
+
+def submit(batch, jobs=1, parallel=1, rate_per_s=None):
+    attempts = []
+    with closing(batch.submitter()) as submitter:
+        submitter.run(Load(jobs, parallel, rate_per_s), attempts.append, threading.Event())
+    return attempts
+
+
+def needs_slurmrestd():
+    if os.getuid():
+        pytest.skip("slurmrestd refuses to run as SlurmUser, and only root has a second account to give it")
+
+
+def cluster_with_every_way(state_dir, version="24.11", **variables):
+    return slurm_cluster(state_dir, version, burst_via="sbatch" if os.getuid() else "rest", **variables)
