@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import difflib
 import json
+import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -23,7 +25,7 @@ class Options(dict[str, Any]):
         """The value, or each of a list of values, after a check of its range."""
         value = self[name]
         for each in value if isinstance(value, list) else [value]:
-            if each is not None and (isinstance(each, bool) or not low <= each <= high):
+            if value is not None and (each is None or isinstance(each, bool) or not low <= each <= high):
                 raise InputError(f"{name} must be from {low:,} to {high:,}, and is {each}")
         return value
 
@@ -57,13 +59,22 @@ def _convert(name: str, spec: dict[str, Any], value: Any) -> Any:
     if spec.get("type") == "str" and isinstance(value, bool):  # YAML's reading of `burst_command: true`
         value = str(value).lower()
     if spec.get("type") == "list" and isinstance(value, str):
-        value = [each.strip() for each in value.split(",") if each.strip()]
+        value = _split(value, spec.get("elements"))
     checked = ArgumentSpecValidator({name: spec}).validate({name: value})
     if checked.error_messages:
         raise InputError(_secrets.redact(f"{name} cannot be {json.dumps(value)}: {checked.error_messages[0]}"))
     value = _plain(checked.validated_parameters[name])
     _secrets.remember({name: value})
     return value
+
+
+def _split(text: str, elements: str | None) -> list[Any]:
+    """A list as typed after -e, or into a survey."""
+    with suppress(ValueError):
+        if isinstance(parsed := json.loads(text), list):
+            return parsed
+    separators = r"[,\s]" if elements in ("int", "float") else r"[,\n]"
+    return [each.strip() for each in re.split(separators, text) if each.strip()]
 
 
 def _plain(value: Any) -> Any:

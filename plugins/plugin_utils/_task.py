@@ -31,6 +31,7 @@ class Task:
         self._action = action
         self._label = label
         self._playbook_pid = os.getppid()
+        self.playbook = _process.identify(self._playbook_pid)
         self._progress_at = time.monotonic()
         self._agents: list[Agent] = []
         self.variables = variables  # not yet templated: use variable()
@@ -85,7 +86,7 @@ class Task:
             run_id=self.run.id,
             agent_dir=self.variable("agent_dir") or None,
             lease_s=lease_s,
-            owner=_process.identify(self._playbook_pid) if self.is_local else None,
+            owner=self.playbook if self.is_local else None,
         )
         if not keep:
             self._agents.append(agent)

@@ -1,5 +1,6 @@
 import inspect
 import itertools
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -23,17 +24,11 @@ def _launcher(directory):
         run.process.kill()
         run.process.wait()
         # Agents clean up after SIGTERM; their daemons need not be signalled.
-        agents = [process for process in run.processes() if _is_agent(process)]
+        agents = run.processes("agent.zip serve")
         for agent in agents:
-            agent.terminate()
+            with suppress(psutil.NoSuchProcess):
+                agent.terminate()
         psutil.wait_procs(agents, timeout=60)
-
-
-def _is_agent(process):
-    try:
-        return process.cmdline()[-1:] == ["serve"]
-    except psutil.Error:
-        return False
 
 
 @pytest.fixture

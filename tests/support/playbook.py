@@ -90,12 +90,15 @@ class Playbook:
 
         return wait_for(happened, what, timeout_s)
 
-    def processes(self):
-        """The live processes that inherited this run's environment, however they detached. Not those behind SSH."""
+    def processes(self, word=""):
+        """The live processes that inherited this run's environment, however they detached. Not those behind SSH.
+
+        With `word`, those that have it in their command line.
+        """
         found = []
         for process in psutil.process_iter():
             try:
-                if process.environ().get("SHAKEDOWN_TEST_MARK") == self._mark:
+                if process.environ().get("SHAKEDOWN_TEST_MARK") == self._mark and word in " ".join(process.cmdline()):
                     found.append(process)
             except (psutil.Error, OSError):
                 continue

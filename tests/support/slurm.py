@@ -16,6 +16,7 @@ from ansible_collections.shakedown.cluster.plugins.plugin_utils._agent import Ag
 from ansible_collections.shakedown.cluster.plugins.plugin_utils._options import read_options
 
 SUITES = {"24.11": "trixie", "22.05": "bookworm"}
+SMALL = {"burst_tiers": [10], "burst_repeats": 1}
 
 
 def variables_for(version):
@@ -73,3 +74,9 @@ def slurm_cluster(state_dir, version="24.11", **variables):
         yield Slurm(agent, agent.call("start", options={**variables, **options})["env"])
     finally:
         agent.stop()
+
+
+def bystander(slurm):
+    """Queue a held job that is not the run's, under a name close to its own. Returns a check that it is untouched."""
+    job = slurm.run("sbatch", "--parsable", "--hold", "--job-name=shakedown-mine", "-o/dev/null", "--wrap=true").strip()
+    return lambda: slurm.run("squeue", "--noheader", f"--jobs={job}", "--format=%T %r").startswith("PENDING JobHeld")

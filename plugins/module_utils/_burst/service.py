@@ -27,7 +27,7 @@ from .usage import ControllerUsage, GeneratorUsage
 class Burst(Service):
     def survey(self, access: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
         """Reads the cluster, and changes nothing."""
-        driver = driver_for(reached := Access(**access))
+        driver = driver_for(reached := Access(**access), options)
         if options["burst_via"] not in driver.ways_in:
             raise InputError(f"burst_via={options['burst_via']} is not for {driver.kind}; leave it unset")
         self._options = options
@@ -58,9 +58,10 @@ class Burst(Service):
         """Yields the jobs as pieces of CSV, then an observation for each shard, and last one for the whole."""
         plan = Plan(**settings)
         command = self._own_clock.stamping(command) if self._own_clock else command
+        places: Sequence[shards.Shard | None] = self._shards
         lanes = [
             Lane(self._scheduler, JobSpec(f"{self._prefix}-{next(self._numbers)}", command, plan.held, shard))
-            for shard in self._shards or [None]
+            for shard in places or [None]
         ]
         tier = Tier(self.context, self._scheduler, plan, lanes)
         found = self._run(tier, plan, lanes)

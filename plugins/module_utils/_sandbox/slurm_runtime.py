@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +16,10 @@ from .cache import cached
 
 NEEDED = ("slurmctld", "slurmd", "slurmstepd", "sbatch", "squeue", "scontrol", "scancel", "sinfo", "sdiag")
 _OPTIONAL = ("srun", "salloc", "slurmrestd", "munged")
-_PACKAGES = ("slurmctld", "slurmd", "slurm-client", "slurmrestd", "munge", "patchelf", "libnss-wrapper")
+_PACKAGES = (
+    *("slurmctld", "slurmd", "slurm-client", "slurmrestd", "slurm-wlm-jwt-plugin"),
+    *("munge", "patchelf", "libnss-wrapper"),
+)
 _SBIN = "/usr/local/sbin:/usr/sbin:/sbin"
 
 
@@ -63,14 +67,15 @@ def unpacked(suite: str | None, announce: Callable[[str], None] = lambda _text: 
     def build(directory: Path) -> None:
         announce(f"unpacking Slurm from {host.name} {chosen} into {directory}, once")
         apt.unpack(host, chosen, _PACKAGES, directory / "root")
-        _make_runnable(directory / "root", directory)
+        make_runnable(directory / "root", directory, (*NEEDED, *_OPTIONAL))
 
-    directory = cached(f"slurm-{host.name}-{chosen}-{os.uname().machine}", build)
+    contents = zlib.crc32(" ".join(_PACKAGES).encode())  # a release that needs more must not take an older cache
+    directory = cached(f"slurm-{host.name}-{chosen}-{os.uname().machine}-{contents:08x}", build)
     nss_wrapper = next(directory.glob("root/usr/lib/**/libnss_wrapper.so"), None)
     return Runtime(_programs(str(directory / "bin")), directory / "plugins", nss_wrapper)
 
 
-def _make_runnable(root: Path, directory: Path) -> None:
+def make_runnable(root: Path, directory: Path, names: Iterable[str]) -> None:
     """Point copies of the programs at the unpacked loader and libraries. A wrapper would slow every sbatch."""
     plugins = next(root.glob("usr/lib/*/slurm-wlm"))
     places = [plugins.parent, plugins, root / "lib" / plugins.parent.name]
@@ -79,7 +84,7 @@ def _make_runnable(root: Path, directory: Path) -> None:
     patchelf = [loader, "--library-path", libraries, str(root / "usr/bin/patchelf")]
     (directory / "bin").mkdir()
     (directory / "plugins").symlink_to(plugins)
-    for name in (*NEEDED, *_OPTIONAL):
+    for name in names:
         candidates = (root / "usr" / place / f"{name}{suffix}" for place in ("bin", "sbin") for suffix in ("", "-wlm"))
         source = next((each for each in candidates if each.is_file() and not each.is_symlink()), None)
         if source is None:

@@ -11,6 +11,7 @@ from typing import Any
 
 from .. import _commands
 from .._errors import ShakedownError
+from .._process import Identity
 
 _CHOOSES_A_CLUSTER = re.compile(r"(SLURM|SBATCH|SRUN|SALLOC|SPUR)_|KUBECONFIG$")
 # These would hide our jobs from us, send them elsewhere, or make one submission into many.
@@ -23,6 +24,12 @@ class Access:
     added: dict[str, str] = field(default_factory=dict)  # scheduler_env, or the sandbox's variables
     sandbox: bool = False  # nothing inherited may lead to another cluster
     disposable: bool = False  # the cluster ends with the run, and its jobs with it
+    playbook: tuple[int, int, str] | None = None  # the identity of the process that a disposable cluster ends with
+
+    @property
+    def ending(self) -> bool:
+        """The cluster is going away, so a request to it would only wait for a time-out."""
+        return bool(self.disposable and self.playbook and not Identity(*self.playbook).alive)
 
     @cached_property
     def env(self) -> dict[str, str]:

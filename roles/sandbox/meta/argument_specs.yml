@@ -33,12 +33,12 @@ argument_specs:
             PATH. Without it, C(trixie) on Debian, and the host's own on Ubuntu.
       sandbox_nodes:
         type: int
-        default: 4
+        default: 6
         description:
-          - Worker nodes. Heterogeneous jobs need three.
+          - Worker nodes. Heterogeneous jobs need three on each shard.
       sandbox_cpus:
         type: int
-        default: 16
+        default: 12
         description:
           - The CPUs that each node claims to have.
       sandbox_keep:
@@ -46,3 +46,8 @@ argument_specs:
         default: false
         description:
           - Leave it running after the run, and print how to use and stop it.
+      sandbox_scheduler_qps:
+        type: int
+        default: 5000
+        description:
+          - In a Kubernetes sandbox, kube-scheduler's limit on its own API requests a second. Kubernetes ships with 50.

@@ -61,7 +61,9 @@ class SlurmClient:
         fewest, seen_empty = float("inf"), False
         while True:
             try:
-                self.access.run("scancel", "--quiet", *quickly, self.user, f"--name={name}", timeout_s=300)
+                scancel = self.access.run("scancel", "--quiet", *quickly, self.user, f"--name={name}", timeout_s=300)
+                if "Unable to contact" in scancel.stderr:  # its other errors are about jobs that have just ended
+                    scancel.checked()
                 states = self.squeue(name, "--format=%T", timeout_s=60).split()
             except ShakedownError:
                 if time.monotonic() > deadline:
@@ -84,7 +86,8 @@ class SlurmClient:
 def cancel_jobs(access: dict[str, Any], name: str) -> None:
     client = SlurmClient(Access(**access))
     try:
-        client.cancel(name)
+        if not client.access.ending:
+            client.cancel(name)
     except ShakedownError:
         conf = client.access.env.get("SLURM_CONF", "")
         kept_sandbox_is_gone = "SHAKEDOWN_SANDBOX" in client.access.env and not os.path.exists(conf)

@@ -92,6 +92,7 @@ class Slurm(Scheduler):
 
     def rehearse(self, spec: JobSpec) -> None:
         job = self.job(spec)
+        _ = self.way  # it raises if it cannot work
         self.client.output("sbatch", *sbatch_arguments(job), "--test-only", f"--wrap={spec.command}")
 
     def job(self, spec: JobSpec) -> Job:

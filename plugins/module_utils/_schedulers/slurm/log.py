@@ -11,7 +11,7 @@ from ..interface import Record
 
 _LINE = re.compile(
     r"\[(?P<time>\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3})(?P<zone>[+-]\d\d:\d\d)?\] .*?(?:"
-    r"_slurm_rpc_submit_batch_job: JobId=(?P<submitted>\d+) InitPrio"
+    r"_slurm_rpc_submit_batch_job: JobId=(?P<submitted>\d+) .*InitPrio"
     r"|release hold on JobId=(?P<released>\d+)"
     r"|(?:sched: Allocate|Started) JobId=(?P<started>\d+)"
     r"|_job_complete: JobId=(?P<ended>\d+) done)"
@@ -36,7 +36,10 @@ class ControllerLog:
         self._offset = os.path.getsize(path) if os.access(path, os.R_OK) else None
 
     def refine(self, records: dict[str, Record], held: bool) -> bool:
-        """All or none, so that no figure mixes two clocks. A rotated, quiet or foreign log gives none."""
+        """All or none, so that no figure mixes two clocks. A rotated, quiet or foreign log gives none.
+
+        26.05 logs a start by the backfill scheduler only with DebugFlags=Hetjob.
+        """
         if self._offset is None or not any(record.started for record in records.values()):
             return False
         try:

@@ -1,0 +1,55 @@
+"""Runs that cannot be green, and stop before any load."""
+
+import socket
+
+import pytest
+
+from tests.support.slurm import SMALL
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["-e", "burst_tiers=0"], "burst_tiers must be from 1 to 1,000,000, and is 0"),
+        (["-e", "burst_tiers=abc"], "burst_tiers cannot be"),
+        (["-e", "burst_teirs=5"], "did you mean burst_tiers?"),
+        (["--tags", "brust"], "there is no tag brust; did you mean burst?"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_starts(playbook, arguments, words):
+    run = playbook(*arguments).wait()
+
+    assert run.code != 0
+    assert words in run.problems
+    assert not run.cases(status="passed")
+    assert not run.state_dir.exists()
+
+
+def test_a_mistyped_inventory_is_an_error(playbook):
+    run = playbook(inventory="lba").wait()
+
+    assert run.code != 0
+    assert "check the path after -i" in run.problems
+
+
+def test_an_unwritable_report_directory_is_refused_before_any_load(playbook, tmp_path):
+    (tmp_path / "file").touch()
+    run = playbook(report_dir=tmp_path / "file" / "reports").wait()
+
+    assert run.code != 0
+    assert "cannot write the reports" in run.output
+    assert not run.state_dir.exists()
+
+
+def test_an_unreachable_host_is_an_error_that_stops_no_other(playbook, tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        gone = f"gone ansible_host=127.0.0.1 ansible_port={closed.getsockname()[1]} ansible_ssh_extra_args=-F/dev/null"
+        (tmp_path / "hosts").write_text(f"[schedulers]\n{gone}\nhere ansible_connection=local sandbox_enabled=true\n")
+        run = playbook(inventory=tmp_path / "hosts", tags="burst", variables=SMALL).wait()
+
+    assert run.code != 0
+    assert [case["status"] for case in run.cases(target="gone")] == ["error"]
+    assert "gone is unreachable" in run.problems
+    assert run.case("jobs=10", target="here")["status"] == "passed"
+    run.assert_nothing_left()
