@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from typing import Any, ClassVar
 
-from ..module_utils._errors import ShakedownError
+from ..module_utils._errors import InputError, ShakedownError
 from ..module_utils._slurm_conf.declarations import declared_in, read_declarations
 from ..module_utils._slurm_conf.service import SlurmConfig
-from ..plugin_utils import _secrets
+from ..plugin_utils import _cluster, _sandbox, _secrets
 from ..plugin_utils._action import Action
 from ..plugin_utils._agent import Agent
 from ..plugin_utils._options import refuse_misspelt
@@ -19,7 +19,7 @@ _SKIPPED = {"skipped": True}
 
 
 class ActionModule(Action):
-    roles = ("common", "slurm_config")
+    roles = _sandbox.ROLES
     argument_spec: ClassVar[dict[str, Any]] = {
         "step": {"type": "str", "choices": ["plan", "write", "apply", "restore", "report"], "default": "plan"}
     }
@@ -48,6 +48,10 @@ class _Steps:
         if not read_declarations(options):
             self._keep("plan", {})
             return {**_SKIPPED, "msg": "no slurm_config_* variable declares anything"}
+        if options["sandbox_enabled"]:
+            raise InputError(
+                "this edits the real slurm.conf, although sandbox_enabled is set; rehearse with stress.yml"
+            )
         plan = self._agent().call("plan", reconfigure=options["slurm_config_reconfigure"])
         self._keep("plan", {**plan, "reconfigure": options["slurm_config_reconfigure"]})
         return {}
@@ -122,7 +126,7 @@ class _Steps:
         plans = {host: plan for host, plan in self._cluster().items() if plan["reconfigure"]}
         if not any(plan["changes"] or plan["pending"] for plan in plans.values()):
             return None
-        return max(plans, key=lambda host: (plans[host]["has_client"], plans[host]["is_controller"]))
+        return max(plans, key=lambda host: (plans[host]["is_controller"], not plans[host]["obstacle"]))
 
     def _unwritten(self) -> list[str]:
         return [host for host in self._cluster() if not self._kept("written", host)]
@@ -142,7 +146,7 @@ class _Steps:
         agent.call(
             "open",
             path=options["slurm_config_path"],
-            env={name: str(value) for name, value in options["scheduler_env"].items()},
+            env=_cluster.scheduler_env(options),
             declared=declared_in(options),
             restart_command=options["scheduler_restart_command"],
         )

@@ -40,6 +40,7 @@ class Hetjobs(Service):
         wanted = [SCENARIOS[name] for name in options["hetjob_scenarios"] or SCENARIOS]
         self._options, self._restart_command = options, restart_command
         self._client = SlurmClient(Access(**access))
+        self._phases: list[list[order.Lane]] = []
         driver = driver_for(self._client.access)
         if driver is not Slurm:
             reason = f"heterogeneous jobs are tested on Slurm only, and this scheduler is {driver.kind}"
@@ -80,6 +81,7 @@ class Hetjobs(Service):
         self._site = Site(self.context, self._client, self._work_dir(), sbatch_options, self._restart_command)
         self._under_way: dict[str, None] = {}
         self._finished = 0
+        self._silence = ""
         for lanes in self._phases:
             yield from self._at_once(lanes)
 
@@ -106,6 +108,8 @@ class Hetjobs(Service):
         self.context.check()
 
     def _try(self, scenario: Scenario, cluster: Survey) -> Outcome:
+        if self._silence:
+            return _outcome(scenario, "error", f"not run, because the controller no longer answers: {self._silence}")
         started = time.monotonic()
         name = f"shakedown-{self.context.run_id}-{scenario.name}-{uuid.uuid4().hex[:6]}"
         trial = Trial(self._site, cluster, name, scenario.shape)
@@ -118,12 +122,15 @@ class Hetjobs(Service):
         except ShakedownError as error:
             self.context.check()
             status = "failed" if isinstance(error, UnmetError) else "error"
-            message, evidence = f"{error}{self._hints[scenario.name]}", trial.evidence()
+            message = f"{error}{self._hints[scenario.name]}"
+            self._silence = self._silence or self._ping()
+            evidence = "" if self._silence else trial.evidence()
         except Exception as error:  # a fault of ours must not cost the other scenarios
             status, message, evidence = "error", f"Shakedown crashed: {error!r}", traceback.format_exc()
         trial.note("done")
         try:
-            self.context.journal.undo(entry)
+            if not self._silence:  # else the agent tries when it ends
+                self.context.journal.undo(entry)
         except ShakedownError as error:
             status = "failed" if status == "failed" else "error"
             message = "; ".join(filter(None, [message, f"its jobs could not be cancelled: {error}"]))
@@ -131,6 +138,14 @@ class Hetjobs(Service):
         return _outcome(
             scenario, status, message, details=details, duration_s=time.monotonic() - started, shard=cluster.shard
         )
+
+    def _ping(self) -> str:
+        """Why the controller does not answer, if it does not."""
+        try:
+            self._client.config()
+        except ShakedownError as error:
+            return str(error)
+        return ""
 
     def _not_run(self, scenario: Scenario, reason: str) -> Outcome:
         if self._named:

@@ -17,6 +17,7 @@ from .._schedulers.slurm.parsers import Node, parse_version
 COMPONENTS = 3
 _DEFAULT_BF_INTERVAL_S = 30
 _MEMORY_MIB = 100
+_RESTRICTIONS = ("AllowGroups", "AllowAccounts", "AllowQos", "AllocNodes")
 Record = Mapping[str, str]
 
 
@@ -75,7 +76,7 @@ def kind_of(node: Record) -> Kind:
 def survey(
     config: Record, nodes: Mapping[str, Record], partitions: Mapping[str, Record], options: Mapping[str, Any]
 ) -> Survey:
-    """For each kind of node the named partition, or the best: one with room, the default, the largest."""
+    """For each kind the named partition, or the best: one with room, the default, one open to all, the largest."""
     found = Survey(config, nodes, {}, options["hetjob_timeout"])
     pools = {}
     for kind in Kind:
@@ -90,6 +91,7 @@ def survey(
                 key=lambda pool: (
                     min(len(pool.slots), COMPONENTS),
                     partitions[pool.partition]["Default"] == "YES",
+                    all(partitions[pool.partition].get(each, "ALL") == "ALL" for each in _RESTRICTIONS),
                     len(pool.slots),
                 ),
             )
@@ -117,7 +119,7 @@ def _is_open(partition: Record, found: Survey) -> bool:
         partition["State"] == "UP"
         and minutes >= found.time_limit_min
         and partition.get("MinNodes", "0") in ("0", "1")
-        and "YES" not in (partition.get("ReqResv"), partition.get("RootOnly"), partition.get("Hidden"))
+        and "YES" not in (partition.get("ReqResv"), partition.get("RootOnly"))
     )
 
 

@@ -119,9 +119,9 @@ class Trial:
     def snapshot(self, *jobs: Job) -> list[list[Component]]:
         """The components of each job, all from one answer of the controller."""
         self._seen = parse_components(self.client.squeue(self.name, "--states=all", f"--Format={FORMAT}"))
-        outside = {node for pool in self.cluster.pools.values() for node in pool.outside}
-        outside -= {node for pool in self.cluster.pools.values() for node in pool.slots}
-        if strays := [each for each in self._seen if outside.intersection(each.nodes)]:
+        inside = {node for pool in self.cluster.pools.values() for node in pool.slots}
+        strays = [each for each in self._seen if not inside.issuperset(each.nodes)]
+        if self.cluster.shard and strays:
             raise UnmetError(f"every component to stay in shard {self.cluster.shard}", listed(strays))
         # By id and not by HetJobId, which is among the things under test.
         leaders = [job.leader for job in self._jobs]
@@ -192,12 +192,10 @@ class Trial:
         commands.append(
             ("scontrol", "show", "node", nodes) if nodes else ("sinfo", "--all", "-p", ",".join(partitions))
         )
-        with suppress(ShakedownError):  # a dead controller would keep each command waiting
+        with suppress(ShakedownError):  # the failure itself matters more
             for command in commands:
                 done = self.client.access.run(*command, timeout_s=20)
                 parts.append(f"$ {' '.join(command)}\n{done.stdout.strip() or done.words}")
-                if "Unable to contact" in done.stderr:
-                    break
         parts += [f"$ cat {job.script.output}\n{job.script.printed()}" for job in self._jobs if job.script]
         return "\n\n".join(parts)
 

@@ -77,6 +77,8 @@ class Config:
             line = place.line
             if line.unreadable:
                 raise InputError(f"{place}: Slurm cannot read {line.unreadable[:60]!r}; mend that line first")
+            if line.key in RECORDS and "=" in line.value:  # run together by quotes or by no-break spaces
+                raise InputError(f"{place}: Slurm reads all of {line.value[:60]!r} as the name; mend that line first")
             if len(line.settings) > 1 and line.key not in RECORDS:
                 raise InputError(f"{place}: Slurm reads one setting a line; move {line.settings[1].key} to its own")
 

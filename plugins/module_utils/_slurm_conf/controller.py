@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypedDict
 
-from .. import _commands
+from .. import _commands, _process
 from .._agent.journal import Journal
 from .._errors import ShakedownError
 from .._schedulers.access import Access
@@ -24,31 +24,39 @@ from .live import Live, read_live
 
 _ANSWER_TIMEOUT_S = 120
 _SETTLE_S = 3
-_WIPES_STATE = re.compile(r"-[A-Za-z]*[ci]")
+_NAMESPACES = ("mnt", "net", "uts")
 
 
 class Launch(TypedDict):
     """How the slurmctld on this host was started."""
 
     unit: str  # of systemd; the rest is for a controller without one
-    argv: list[str]
+    argv: list[str]  # empty if it runs in a container
+    env: dict[str, str]
     uid: int
     gid: int
 
 
 def launch_of(pid: int | None) -> Launch | None:
+    def words(name: str) -> list[str]:
+        return os.fsdecode((process / name).read_bytes()).rstrip("\0").split("\0")
+
+    process = Path(f"/proc/{pid}")
     with suppress(OSError):
-        process = Path(f"/proc/{pid}")
         unit = re.search(r"(?m)/(slurmctld[^/\n]*\.service)$", (process / "cgroup").read_text())
         status = (process / "status").read_text()
         uid, gid = (int(re.findall(rf"(?m)^{name}:\s+(\d+)", status)[0]) for name in ("Uid", "Gid"))
-        _, *arguments = os.fsdecode((process / "cmdline").read_bytes()).rstrip("\0").split("\0")
-        kept = [
-            re.sub("[ci]", "", each) if _WIPES_STATE.match(each) and each[1:].isalpha() else each for each in arguments
-        ]
-        argv = [os.readlink(process / "exe").removesuffix(" (deleted)"), *(each for each in kept if each != "-")]
-        return Launch(unit=unit[1] if unit else "", argv=argv, uid=uid, gid=gid)
+        env = dict(each.partition("=")[::2] for each in words("environ") if re.match(r"(?!SLURMCTLD_RECONF)\w+=", each))
+        argv = [os.readlink(process / "exe").removesuffix(" (deleted)"), *keeping_state(words("cmdline")[1:])]
+        shared = all(os.readlink(process / "ns" / each) == os.readlink(f"/proc/self/ns/{each}") for each in _NAMESPACES)
+        return Launch(unit=unit[1] if unit else "", argv=argv if shared else [], env=env, uid=uid, gid=gid)
     return None
+
+
+def keeping_state(arguments: list[str]) -> list[str]:
+    """Without -c and -i, with which a second start would drop the queue."""
+    kept = (re.sub("[ci]", "", each) if re.fullmatch(r"-[cdDirRsv]+", each) else each for each in arguments)
+    return [each for each in kept if each != "-"]
 
 
 class Controller:
@@ -75,7 +83,7 @@ class Controller:
                     raise ShakedownError(f"it no longer answers ({error})") from error
             else:
                 wrong = objections(live)
-                if live.same_files is False:
+                if not live.same_files:
                     wrong.append(f"its checksum is not that of {self.client.access.env['SLURM_CONF']} on this host")
                 if not wrong:
                     return
@@ -94,7 +102,7 @@ class Controller:
                 return
         if self._restart_command:
             self.take_up(restart=True)
-        elif self._launch and self._died:
+        elif self._launch and self._died and (self._launch["unit"] or self._launch["argv"]):
             self._relaunch(self._launch)
         else:
             raise ShakedownError("it cannot be started from here without scheduler_restart_command")
@@ -102,7 +110,8 @@ class Controller:
 
     @property
     def _died(self) -> bool:
-        return self._launch is not None and local_pid({"SlurmctldPidFile": self._pid_file}) is None
+        pid = local_pid({"SlurmctldPidFile": self._pid_file})
+        return self._launch is not None and not (pid and _process.identify(pid))
 
     def _relaunch(self, launch: Launch) -> None:
         if launch["unit"]:
@@ -114,7 +123,7 @@ class Controller:
         )
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         argv = ["/bin/sh", "-c", '"$@" &', "sh", *launch["argv"]]
-        _commands.start(argv, env=self.client.access.env, cwd="/", **quiet, **user).wait()
+        _commands.start(argv, env=launch["env"], cwd="/", **quiet, **user).wait()
 
 
 def roll_back(changes: Sequence[store.Change], access: dict[str, Any], restart: bool, **how: Any) -> None:

@@ -25,9 +25,9 @@ class Live:
     partitions: Mapping[str, Mapping[str, str]]
 
     @property
-    def same_files(self) -> bool | None:
-        """By the checksum of all that the controller read. None with DebugFlags=NO_CONF_HASH."""
-        return self.settings["hash_val"] == "Match" if "hash_val" in self.settings else None
+    def same_files(self) -> bool:
+        """By the checksum of all that the controller has read."""
+        return self.settings.get("hash_val") == "Match"
 
 
 def read_settings(client: SlurmClient) -> dict[str, str]:
@@ -52,17 +52,19 @@ def mismatches(config: Config, declared: Declarations, live: Live) -> dict[str, 
     return found
 
 
-def unmoved(before: Config, after: Config, keys: list[str], earlier: Mapping[str, str], live: Live) -> list[str]:
-    """Without a checksum: edited settings that the controller still shows as it did."""
-    shown = {key: live.settings.get(canonical(key)) for key in keys if before.get(key) != after.get(key)}
-    return [
-        f"{key} is still {value or 'unset'}"
-        for key, value in shown.items()
-        if value is not None
-        and value == earlier.get(canonical(key))
-        and (written := after.get(key)) is not None
-        and value.lower().partition(" ")[0] != written.lower().partition(" ")[0]
-    ]
+def shows_all(config: Config, declared: Declarations, live: Live) -> bool:
+    """Whether every declared value is shown word for word, so that no checksum is needed to vouch for it."""
+
+    def shows(record: Mapping[str, str], key: str, written: str | None) -> bool:
+        shown = next((value for name, value in record.items() if canonical(name) == canonical(key)), None)
+        return shown is not None and shown.lower().removesuffix(" sec") == (written or "").lower()
+
+    wanted = [(live.settings, key, config.get(key)) for key in declared.keys]
+    for name, values in declared.partitions.items():
+        wanted += [(live.partitions.get(name, {}), key, value) for key, value in values.items()]
+    for names, values in declared.nodes.items():
+        wanted += [(live.nodes.get(name, {}), *each) for name in _hostlist.expand(names) for each in values.items()]
+    return all(shows(*each) for each in wanted)
 
 
 def _differs(key: str, written: str | None, shown: str, excluded: list[str]) -> bool:

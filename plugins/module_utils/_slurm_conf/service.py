@@ -13,7 +13,7 @@ from .._schedulers.slurm.client import SlurmClient
 from .._schedulers.slurm.controller import local_pid
 from .._schedulers.slurm.parsers import parse_version
 from . import edit, live, restarts, store
-from .config import Config, read_text
+from .config import Config
 from .controller import Controller, launch_of, roll_back, watch_complaints
 from .declarations import Declarations, read_declarations
 
@@ -54,8 +54,8 @@ class SlurmConfig(Service):
             keys = [*restarts.keys_needing_restart(version), *[live.NODES] * restarts.nodes_need_restart(version)]
             reasons = list(dict.fromkeys(reasons + [key for key in keys if key.lower() in pending]))
         pid = local_pid({"SlurmctldPidFile": in_force.get("slurmctldpidfile", "")})
-        host = (before.places("SlurmctldHost") or before.places("ControlMachine") or [None])[0]
-        name = host.line.value.partition("(")[0] if host else ""
+        hosts = before.places("SlurmctldHost") or before.places("ControlMachine")
+        name = hosts[0].line.value.partition("(")[0] if hosts else ""
         return {
             "changes": changes,
             "pending": list(pending.values()),
@@ -63,7 +63,6 @@ class SlurmConfig(Service):
             "restart_reasons": reasons,
             "cluster": [before.get("ClusterName"), name, before.get("SlurmctldPort")],
             "is_controller": pid is not None or name.partition(".")[0] == socket.gethostname().partition(".")[0],
-            "has_client": version is not None,
             "obstacle": self._obstacle(version, silence, reasons, in_force["slurm_conf"] if pid else self._path),
             "in_force": in_force,
         }
@@ -79,25 +78,20 @@ class SlurmConfig(Service):
 
     def apply(self, changes: list[store.Change], restart: bool, in_force: dict[str, str]) -> None:
         """The files are written. If the controller does not take them, or the run is killed, they are put back."""
-        old = {change["path"]: change["before"] for change in changes}
-        before = Config(self._path, lambda path: old.get(os.path.realpath(path)) or read_text(path))
         after = Config(self._path)
         pid_file = in_force.get("slurmctldpidfile", "")
         launch = launch_of(local_pid({"SlurmctldPidFile": pid_file}))
-        if after.get("SlurmctldPidFile") != before.get("SlurmctldPidFile"):
+        if (after.get("SlurmctldPidFile") or pid_file) != pid_file:
             launch = None  # its old pid file would make it look dead
         how: dict[str, Any] = {"restart_command": self._restart_command, "pid_file": pid_file, "launch": launch}
-        complaints = watch_complaints(in_force or {"slurmctldlogfile": before.get("SlurmctldLogFile") or ""})
+        complaints = watch_complaints(in_force or {"slurmctldlogfile": after.get("SlurmctldLogFile") or ""})
         what = f"the unconfirmed change of {self._path}"
         access = self._access.for_journal()
         entry = self.context.journal.add(what, roll_back, changes=changes, access=access, restart=restart, **how)
 
         def objections(now: live.Live) -> list[str]:
             self.context.progress("waiting for the controller to show the change")
-            wrong = list(live.mismatches(after, self._declared, now).values())
-            if now.same_files is None:
-                wrong += live.unmoved(before, after, self._declared.keys, in_force, now)
-            return wrong
+            return list(live.mismatches(after, self._declared, now).values())
 
         try:
             controller = Controller(self._access, **how)
@@ -138,10 +132,12 @@ class SlurmConfig(Service):
             return {}, str(error)
 
     def _pending(self, after: Config, in_force: dict[str, str]) -> dict[str, str]:
-        """What an earlier run wrote, and the controller has not taken up."""
+        """What an earlier run wrote, and the controller has not taken up. Others' edits alone are left waiting."""
         if not in_force or in_force.get("hash_val") == "Match":
             return {}
-        return live.mismatches(after, self._declared, live.read_live(self._client))
+        now = live.read_live(self._client)
+        in_doubt = {} if live.shows_all(after, self._declared, now) else {"files": "it has read other files than these"}
+        return {**live.mismatches(after, self._declared, now), **in_doubt}
 
     def _obstacle(self, version: edit.Version | None, silence: str, reasons: list[str], controllers_file: str) -> str:
         otherwise = "or set slurm_config_reconfigure=false to edit the files only"

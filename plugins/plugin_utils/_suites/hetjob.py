@@ -36,7 +36,8 @@ class Hetjob(Suite):
 
     def measure(self, task: Task) -> Iterator[Case]:
         options = self.options
-        cluster = _cluster.reach(task, options)
+        may_be_slurm = options["scheduler_kind"] in ("auto", "slurm")  # no other sandbox is started just to be skipped
+        cluster = _cluster.reach(task, options) if may_be_slurm else _cluster.users_own(options)
         if cluster is None:
             names = options["hetjob_scenarios"] or ["every scenario that its Slurm can"]
             task.say(f"would start a sandbox, and there run {', '.join(names)}, in about 2 s each")

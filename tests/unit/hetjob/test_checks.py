@@ -1,0 +1,102 @@
+"""Faults that a healthy Slurm does not show. A stand-in client replays 26.05's answers with one thing wrong."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+
+from ansible_collections.shakedown.cluster.plugins.module_utils._hetjob import checks
+from ansible_collections.shakedown.cluster.plugins.module_utils._hetjob.components import parse_components
+from ansible_collections.shakedown.cluster.plugins.module_utils._hetjob.survey import Kind, shards_of
+from ansible_collections.shakedown.cluster.plugins.module_utils._hetjob.trial import BusyError, Site, Trial, UnmetError
+
+RUNNING = "3|1|2|1-3|RUNNING|e3|None|(null)\n1|1|0|1-3|RUNNING|e1|None|(null)\n2|1|1|1-3|RUNNING|e2|None|(null)\n"
+PENDING = "".join(f"{job}|1|{job - 1}|1-3|PENDING||Resources|(null)\n" for job in (1, 2, 3))
+
+
+def submitted(cluster, ours=RUNNING, state="MIXED+EXTERNAL", used=1, others=""):
+    def output(program, *_):
+        nodes = (
+            f"NodeName={name} CPUAlloc={used} CPUTot=4 State={state}\n" for name in cluster.pools[Kind.EXTERNAL].slots
+        )
+        return others if program == "squeue" else "".join(nodes)
+
+    access = SimpleNamespace(run=lambda *_, **__: SimpleNamespace(code=0, stdout="1\n"))
+    client = SimpleNamespace(squeue=lambda *_: ours, output=output, access=access)
+    context = SimpleNamespace(check=lambda: None, sleep=lambda _: None)
+    config = {**cluster.config, "SchedulerParameters": "bf_interval=1"}
+    trial = Trial(
+        Site(context, client, None, [], None), replace(cluster, config=config, patience_s=-3), "t", (Kind.EXTERNAL,) * 3
+    )
+    return trial, trial.submit()
+
+
+def test_a_sound_job_passes(surveyed):
+    assert [each.nodes for each in checks.run(*submitted(surveyed()))] == [("e1",), ("e2",), ("e3",)]
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        ({"ours": RUNNING.replace("2|1|1|", "2|2|1|")}, "HetJobId of 2 to be 1; saw 2"),
+        ({"ours": RUNNING.replace("3|1|2|", "3|1|1|")}, "HetJobOffset of 3 to be 2; saw 1"),
+        ({"ours": RUNNING.replace("1-3", "1-2")}, "HetJobIdSet of 1"),
+        ({"ours": RUNNING.replace("1|1|0|1-3", "1|N/A|N/A|N/A")}, "HetJobIdSet of 1"),
+        ({"ours": RUNNING.partition("\n")[2]}, "components of 1 to be 3; saw 2"),
+        ({"ours": RUNNING.replace("RUNNING|e2", "FAILED|e2")}, "2 FAILED on e2"),
+        ({"ours": RUNNING.replace("|e2|", "||")}, "2 to have a node"),
+        ({"ours": ""}, "no record"),
+        ({"ours": PENDING}, r"1 PENDING \(Resources\)"),
+        ({"ours": PENDING, "used": 4, "others": "9|RUNNING|e1\n"}, "1 PENDING"),  # five nodes are left
+        ({"state": "IDLE+EXTERNAL"}, "EXTERNAL and not IDLE; saw IDLE"),
+        ({"state": "MIXED"}, "EXTERNAL and not IDLE; saw MIXED"),
+    ],
+)
+def test_each_fault_fails(surveyed, fault, words):
+    with pytest.raises(UnmetError, match=words):
+        checks.run(*submitted(surveyed(), **fault))
+
+
+def test_waiting_behind_other_users_is_no_failure(surveyed):
+    with pytest.raises(BusyError, match=r"other jobs held e\[1-4\]"):
+        checks.run(*submitted(surveyed(), PENDING, used=4, others="9|RUNNING|e[1-4]\n"))
+
+
+def test_a_job_outside_its_shard_fails(surveyed):
+    first, second = shards_of(surveyed(), 2, {Kind.EXTERNAL})
+    checks.run(*submitted(first))
+    with pytest.raises(UnmetError, match="stay in shard 2; saw 1 RUNNING on e1"):
+        checks.run(*submitted(second))
+
+
+@pytest.mark.parametrize(
+    ("state", "others", "private", "free"),
+    [
+        ("IDLE+EXTERNAL", "", "none", True),
+        ("IDLE+COMPLETING+EXTERNAL", "", "none", False),
+        ("IDLE+COMPLETING+EXTERNAL", "2|COMPLETING|e2\n", "none", False),  # our own
+        ("IDLE+CLOUD+EXTERNAL", "", "none", False),
+        ("IDLE", "", "none", False),
+        ("MIXED+EXTERNAL", "9|RUNNING|e5\n", "none", False),
+        ("MIXED+EXTERNAL", "9|RUNNING|e[1-2]\n", "none", True),
+        ("MIXED+COMPLETING+EXTERNAL", "9|RUNNING|e2\n", "none", False),
+        ("IDLE+COMPLETING+EXTERNAL", "9|COMPLETING|e2\n", "none", True),
+        ("MIXED+EXTERNAL", "", "jobs,usage", True),
+        ("IDLE+COMPLETING+EXTERNAL", "", "jobs", False),
+    ],
+)
+def test_only_another_job_excuses_a_node_that_is_not_idle(surveyed, state, others, private, free):
+    trial, job = submitted(surveyed(PrivateData=private), state=state, others=others)
+    second = trial.components(job)[1]
+    if free:
+        checks.wait_until_idle(trial, second, Kind.EXTERNAL)
+        assert trial.timeline[-1].endswith(f"e2 is {state}")
+    else:
+        with pytest.raises(UnmetError, match=r"e2 to become exactly IDLE\+EXTERNAL"):
+            checks.wait_until_idle(trial, second, Kind.EXTERNAL)
+
+
+@pytest.mark.parametrize("change", [("e3", "e4"), ("3|1|2", "3|3|2"), ("3|1|2", "3|1|0"), ("RUNNING|e3", "PENDING|e3")])
+def test_a_restart_may_change_nothing(change):
+    with pytest.raises(UnmetError, match="expected still"):
+        checks.check_unchanged(parse_components(RUNNING), parse_components(RUNNING.replace(*change)))
