@@ -72,11 +72,7 @@ def _lock(directory: int) -> None:
 
 
 def _updated(path: Path, old_text: str | None, results: Results, gather: bool) -> str:
-    from ruamel.yaml import YAML
-
-    yaml = YAML()
-    yaml.width = 2**20
-    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml = _writer()
     if old_text is None:
         data, old = yaml.load(_NEW_FILE), Baseline(path.stem, {})
         data.update(cases=[], environment={}, hosts={}, runs=[])
@@ -91,6 +87,22 @@ def _updated(path: Path, old_text: str | None, results: Results, gather: bool) -
     text = output.getvalue() + _lost_comments(old_text or "", output.getvalue())
     document.load_yaml(path, text, "safe")  # a file that will not open must never replace one that does
     return text.replace("\n", "\r\n") if "\r\n" in (old_text or "") else text
+
+
+def _writer() -> Any:
+    from ruamel.yaml import YAML, RoundTripRepresenter
+
+    class Representer(RoundTripRepresenter):
+        def represent_str(self, data: Any) -> Any:
+            """Left to itself, ruamel.yaml writes some text, such as ?0, in a way that it cannot read."""
+            is_plain = re.fullmatch(r"[\w/][ -~]*", data, re.ASCII)
+            return self.represent_scalar("tag:yaml.org,2002:str", data, style=None if is_plain else '"')
+
+    Representer.add_representer(str, Representer.represent_str)
+    yaml = YAML()
+    yaml.Representer, yaml.width = Representer, 2**20
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    return yaml
 
 
 def _update_cases(entries: Any, old: Baseline, new: Baseline, scope: Scope, results: Results, gather: bool) -> None:

@@ -22,10 +22,11 @@ class Scope:
         groups = [*baseline.hosts.values(), *results.run.get("suites", {}).values()]
         self._hosts = self.left_out.union(*groups)
         self._limited = {suite for suite, hosts in baseline.hosts.items() if self.left_out.intersection(hosts)}
-        self._cases = {key_of(*case.key, case.params): case for case in results.cases}
-        self._tested = {(case.suite, self._hosts_of(case)) for case in results.cases} if self.left_out else set()
+        ran = [case for case in results.cases if not case.comparison.get("absent")]
+        self._cases = {key_of(*case.key, case.params): case for case in ran}
+        self._tested = {(case.suite, self._hosts_of(case)) for case in ran} if self.left_out else set()
         self._layouts: dict[tuple[str, str], set[str]] = {}
-        for case in results.cases:
+        for case in ran:
             if layout := layout_of(case.params):
                 self._layouts.setdefault((case.suite, case.target), set()).add(layout)
 

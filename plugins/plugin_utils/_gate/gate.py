@@ -17,7 +17,7 @@ from .rule import judge_metric, level
 
 # The share of unchanged runs that may fail at one look. Measuring again looks again, and the promise is 2% in all.
 _FALSE_ALARMS = 0.01
-_MOST_NAMED = 6
+_MOST_NAMED = 3
 
 
 def count_gated(baseline: Baseline, suites: list[str] | None) -> int:

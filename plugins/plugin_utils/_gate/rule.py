@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from .._baselines.model import SavedMetric
 from .._cases import Metric
-from .._reports.text import number, percent
+from .._reports.text import number
 from .findings import Finding, Outcome
 from .noise import Difference, Spread, difference
 
@@ -41,8 +41,6 @@ def judge_metric(saved: SavedMetric, metric: Metric, alpha: float, typical: Spre
                 finding.outcome = Outcome.IMPROVED
             else:
                 finding.reason = "looks better, within its noise"
-            if finding.outcome is Outcome.REGRESSED:
-                finding.reason = f"past its tolerance of {percent(saved.tolerance).lstrip('+')}, {finding.reason}"
     for word, limit, side in (("under its floor", saved.floor, -1), ("over its ceiling", saved.ceiling, 1)):
         if limit is not None and side * (now - limit) > 0:
             finding.outcome, finding.reason = Outcome.OUT_OF_BOUNDS, f"{word} of {number(limit)} {saved.unit}".strip()
@@ -78,7 +76,7 @@ def _judge_loss(finding: Finding, noise: Difference, alpha: float, collapsed: bo
     if collapsed:
         finding.reason = "a collapse" + (", confirmed by measuring again" if measured_again else "")
     elif noise.p < alpha:
-        finding.reason = f"and beyond its noise in {noise.repeats} repeats"
+        finding.reason = f"beyond its tolerance and its noise in {noise.repeats} repeats"
     else:
         finding.outcome = Outcome.INCONCLUSIVE
         if settling := noise.repeats_to_settle(alpha):

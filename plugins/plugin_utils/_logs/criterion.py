@@ -16,14 +16,14 @@ _PER_ITERATION = re.compile(r"\s*bench:\s+([\d,.]+) ns/iter \(\+/- [\d,.]+\)")
 _STARTED = re.compile(r"Benchmarking (.+?): (?:Warming up|Collecting|Analyzing)")
 _CRASH = re.compile(r"thread '.*'(?: \(\d+\))? panicked at|error: (bench failed|could not compile)")
 _TARGET = re.compile(r"\s*Running (?:unittests )?(\S+) \(.*\)")
-_CHATTER = re.compile(r"\s|$|(?i:warning\b|Gnuplot not found)|\[?(WARN|INFO|DEBUG)\b")
+_CHATTER = re.compile(r"$|(?i:warning\b|Gnuplot not found)|\[?(WARN|INFO|DEBUG)\b")
 
 
 def parse(lines: list[Line]) -> Iterator[Reading]:
     """A benchmark's estimate is one sample. Criterion's interval says nothing of the spread between runs."""
     above = started = target = waiting = ""
     targets: dict[str, str] = {}
-    for line in lines:
+    for line in (each._replace(text=each.text.strip()) for each in lines):
         name, nanoseconds = "", 0.0
         if found := _TIME.match(line.text):
             if re.match(r"\s*[-+−]?[\d.]+%", found["interval"]):  # the change since criterion's own baseline
@@ -43,9 +43,9 @@ def parse(lines: list[Line]) -> Iterator[Reading]:
         elif found := _TARGET.match(line.text):
             target = found[1]
         elif _CRASH.match(line.text):
-            yield Reading(started or "cargo bench", error=f"line {line.number}: {line.text.strip()}")
+            yield Reading(started or "cargo bench", error=f"line {line.number}: {line.text}")
         elif not _CHATTER.match(line.text):
-            above = line.text.strip()
+            above = line.text
         if name:
             if targets.setdefault(name, target) != target:  # two bench files may use one name for different work
                 name = f"{name} ({target})"

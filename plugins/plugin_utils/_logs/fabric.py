@@ -50,7 +50,10 @@ def perftest(writers: list[list[Line]]) -> Iterator[Point | Reading]:
             local, remote = (
                 tuple(re.findall(rf"{side} address:.*?(QPN \S+ PSN \S+)", text)) for side in ("local", "remote")
             )
-            for row in parse_perftest(text):
+            rows = parse_perftest(text)
+            if not rows and "TX depth" in text and "#bytes" in text:  # only a client prints its TX depth
+                yield Reading("perftest", error=f"line {lines[start].number}: this test's table has no row")
+            for row in rows:
                 traits = {
                     "device": row.device or "",
                     "test": title[1] if title else "",

@@ -22,8 +22,10 @@ _CUT = "The rest did not fit here. It is in summary.md and report.html.\n"
 def escape(text: str) -> str:
     """Text that stays text: no markup, link, mention or line break."""
     text = " ".join(printable(text).split())
-    text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace("@", "@&#8203;")
-    return re.sub(r"[\\`*\[\]|~$#]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|:(?=//)|(?<=www)\.", r"\\\g<0>", text)
+    text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return re.sub(r"[\\`*\[\]|~$#]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|:(?=//)|(?<=www)\.", r"\\\g<0>", text).replace(
+        "@", "@&#8203;"
+    )
 
 
 def code_block(text: str) -> str:

@@ -86,7 +86,7 @@ def _of_sweeps(points: list[Case]) -> Iterator[Plot]:
         charts.setdefault(chart, {}).setdefault(label, {}).setdefault(case.params["size_bytes"], []).append(case)
     for chart, curves in charts.items():
         sizes = sorted({each for by_size in curves.values() for each in by_size})
-        ticks = {math.log2(each): size(each) for each in sizes[:: math.ceil(len(sizes) / 7)]}
+        ticks = {math.log2(each): size(each) for each in sizes[:: math.ceil(len(sizes) / 6)]}
         plot = Plot(f"Bandwidth against size, {chart}", "size", points[0].metrics["bandwidth"].unit, x_ticks=ticks)
         for label, by_size in curves.items():
             now = {each: [case.metrics["bandwidth"].value for case in by_size[each]] for each in by_size}

@@ -18,10 +18,10 @@ def draw(plot: Plot) -> str:
     curves = plot.curves[:COLOURS]
     values = [y for curve in curves for _, y in [*curve.points, *curve.baseline]]
     chart = pygal.XY(
-        width=520,
-        height=290,
-        margin=12,
-        margin_right=24,
+        width=400,
+        height=260,
+        margin=8,
+        margin_right=20,
         css=(),
         js=(),
         show_legend=False,

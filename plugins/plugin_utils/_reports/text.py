@@ -47,7 +47,9 @@ def percent(share: float | None) -> str:
     """A change, with its sign."""
     if share is None:
         return ""
-    return f"{share:+,.0%}" if abs(share) >= 0.2 else f"{share:+.1%}".replace(".0%", "%")
+    if abs(share) < 0.0005:
+        return "0%"
+    return f"{share:+,.0%}" if abs(share) >= 0.11 else f"{share:+.1%}".replace(".0%", "%")
 
 
 def some(names: list[str]) -> str:

@@ -1,0 +1,41 @@
+"""docs/rehearse-a-change.md, on the real Slurm."""
+
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.support.slurm import variables_for
+
+# One slot, so that each job waits for the scheduler to notice that the last has ended. The jobs sleep, so that
+# the figures depend little on what else this machine does. Backfill runs as seldom as it does by default.
+CLUSTER = {"sandbox_nodes": 1, "sandbox_cpus": 1, "burst_tiers": 2, "burst_command": "sleep 0.5"}
+SETTINGS = ["bf_interval=30"]
+
+
+@pytest.mark.alone
+def test_a_slower_setting_fails_and_is_named(playbook, tmp_path):
+    def run(*settings, **more):
+        baseline = {"baseline_name": "before", "baseline_dir": tmp_path}
+        config = {"slurm_config_include": {"SchedulerParameters": [*SETTINGS, *settings]}}
+        return playbook(
+            tags="burst", variables={**variables_for("24.11"), **CLUSTER, **baseline, **config, **more}
+        ).wait()
+
+    first = run(baseline_save=True)
+    assert first.code == 0, first.output
+    # As the guide does: on a shared machine, the speed of sbatch says more about the machine than about Slurm.
+    file = tmp_path / "before.yml"
+    file.write_text(file.read_text().replace("tolerances: {}", 'tolerances: {"submit_*": off}'))
+
+    second = run()
+    assert second.code == 0, second.output
+    assert "against before: 0 regressed" in second.summary
+    assert "Nothing that it recorded of the system has changed" in second.summary
+
+    third = run("batch_sched_delay=5")
+    assert third.code != 0, third.output
+    assert third.case("jobs=2")["comparison"]["metrics"]["e2e_rate"]["outcome"] == "regressed", third.summary
+    failure = ElementTree.parse(third.report_dir / "junit.xml").find(".//failure").text
+    for report in (third.output, third.summary, failure, (third.report_dir / "report.html").read_text()):
+        assert "e2e_rate" in report
+        assert "batch_sched_delay=5" in report

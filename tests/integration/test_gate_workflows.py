@@ -1,0 +1,62 @@
+"""The workflows in examples/ci. No CI service runs here, so their scripts run in bash, with the variables that it would set."""
+
+import json
+import os
+import subprocess
+
+import pytest
+from ansible.module_utils.common.yaml import yaml_load
+
+from tests.support import programs
+from tests.support.playbook import BIN, ROOT
+
+GITHUB, GITLAB = (ROOT / "examples" / "ci" / f"{name}.yml" for name in ("github", "gitlab"))
+STEPS = {step.get("name"): step for step in yaml_load(GITHUB.read_text())["jobs"]["shakedown"]["steps"]}
+JOB = yaml_load(GITLAB.read_text())["shakedown"]
+
+
+def test_the_github_workflow_passes_actionlint():
+    tools = programs.conda("actionlint", "shellcheck") / "bin"
+    subprocess.run([tools / "actionlint", GITHUB], env={"PATH": f"{tools}:{os.environ['PATH']}"}, check=True)
+
+
+def test_the_gitlab_pipeline_fits_gitlabs_schema():
+    subprocess.run([BIN / "check-jsonschema", "--builtin-schema", "vendor.gitlab-ci", GITLAB], check=True)
+
+
+def test_no_failure_is_hidden_and_reports_outlive_one():
+    text = GITHUB.read_text() + GITLAB.read_text()
+    assert not [
+        each for each in ("continue-on-error", "allow_failure", "| tee", "|| true", "cache-hit") if each in text
+    ]
+    assert all(
+        "always()" in STEPS[name]["if"] for name in ("Publish the reports", "Publish the JUnit cases", "Comment")
+    )
+    assert "success()" in STEPS["Keep the baseline"]["if"]
+    cache = STEPS["Restore the baseline"]["with"]
+    assert "github.run_id" in cache["key"].removeprefix(cache["restore-keys"])
+    assert (JOB["artifacts"]["when"], JOB["cache"]["when"]) == ("always", "on_success")
+
+
+@pytest.mark.parametrize("script", [STEPS["Run"]["run"], "\n".join(JOB["script"])], ids=["github", "gitlab"])
+def test_only_an_earned_run_is_green_or_saved(playbook, tmp_path, script):
+    rate = {"pattern": r"(\d+)", "better": "higher"}
+    commands = [{"name": "figure", "command": "echo $FIGURE", "metrics": {"rate": rate}}]
+    host = {"ansible_connection": "local", "benchmark_commands": commands}
+    (tmp_path / "inventory").mkdir()
+    (tmp_path / "inventory" / "hosts.json").write_text(json.dumps({"all": {"hosts": {"runner": host}}}))
+
+    def job(figure, manual="false"):
+        env = {"NAME": "main", "MANUAL": manual, "SAVE": "true", "GATHER": "true", "ACCEPT": "false", "FIGURE": figure}
+        env["ANSIBLE_COLLECTIONS_PATH"] = ROOT / "collections"
+        run = playbook(argv=["bash", "-eo", "pipefail", "-c", script], cwd=tmp_path, env=env).wait()
+        return run, [path.read_text() for path in tmp_path.rglob("main.yml")]
+
+    pushed, saved = job(100)
+    assert (pushed.code != 0, saved) == (True, [])
+    assert "there is no baseline" in pushed.problems
+    manual, saved = job(100, manual="true")
+    assert (manual.code, len(saved)) == (0, 1), manual.output
+    slower, still_saved = job(70)
+    assert (slower.code != 0, still_saved) == (True, saved)
+    assert "rate went from 100 to 70" in slower.problems
