@@ -261,3 +261,10 @@ def test_a_failed_clock_calibration_is_tried_again(two, stand_in):
 def test_an_engine_that_cannot_run_says_why(two, stand_in, variables, words):
     with pytest.raises(ShakedownError, match=words):
         list(two(**{**stand_in.variables(), **variables}).cases())
+
+
+def test_a_small_size_after_a_large_one_is_not_paced_at_the_large_ones_bandwidth(two, stand_in):
+    variables = {"sweep_engine": "perftest", "sweep_sizes": "64,1M", "sweep_batches": "1,2", "sweep_seconds": 1}
+    assert [case.status for case in two(**stand_in.variables(), **variables).cases()] == ["passed"] * 4
+    warm_up = next(call["arguments"] for call in stand_in.calls if "--post_list=2" in call["arguments"])
+    assert {"--size=64", "--iters=1432"} <= set(warm_up)  # a quarter of a second of 1 MiB writes, over 8 queue pairs

@@ -1,7 +1,8 @@
 """The sweep in `lab`, as a user runs it."""
 
 import getpass
-import json
+
+import yaml
 
 from tests.support.slurm import slurm_cluster
 from tests.support.waiting import wait_for
@@ -22,12 +23,11 @@ def test_a_point_that_looks_worse_than_its_baseline_is_measured_again(playbook, 
     variables = {**QUICK, "sweep_pairs": "lab-b:lab-a", "baseline_name": "lab", "baseline_dir": tmp_path / "baselines"}
     first = playbook(tags="sweep", variables={**variables, "baseline_save": True}).wait()
     assert first.code == 0, first.output
-    (path,) = (tmp_path / "baselines").rglob("*.json")
-    samples = first.case("tcp lo size=1MiB batch=1", target="lab-b to lab-a")["metrics"]["bandwidth"]["samples"]
-    text = path.read_text()
-    for index, sample in enumerate(samples):
-        text = text.replace(json.dumps(sample), str(1000 + index))
-    path.write_text(text)
+    path = tmp_path / "baselines/lab.yml"
+    baseline = yaml.safe_load(path.read_text())
+    assert baseline["cases"][0]["target"] == "lab-b to lab-a"
+    baseline["cases"][0]["metrics"]["bandwidth"]["samples"] = [[1000, 1001, 1002]]
+    path.write_text(yaml.safe_dump(baseline))
 
     case = playbook(tags="sweep", variables=variables).wait().case("tcp lo size=1MiB batch=1")
     assert case["status"] == "failed"

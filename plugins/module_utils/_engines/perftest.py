@@ -6,7 +6,7 @@ import math
 import re
 
 from .._errors import ShakedownError
-from .._sweep.model import RDMA, HostSettings
+from .._sweep.model import RDMA, HostSettings, Point, Workload
 from .perftest_output import parse_perftest
 from .process import Command, ask
 from .program import PacedProgram, Run
@@ -38,6 +38,11 @@ class Perftest(PacedProgram):
             )
         version = re.search(r"Version: (\S+)", ask(settings, program, "--version").stdout)
         return version[1] if version else "unknown"
+
+    @classmethod
+    def expected_s(cls, workload: Workload, point: Point, gb_s: float) -> float:
+        fewest = max(_FEWEST_ITERATIONS, point.batch) * workload.queue_pairs
+        return super().expected_s(workload, point._replace(batch=fewest), gb_s)
 
     def iterations(self, transfers: float, batch: int, queue_pairs: int) -> int:
         """They count for each queue pair, and must fill whole post lists."""

@@ -47,7 +47,7 @@ class Program(Engine):
         super().__init__(end)
         self._server: Process | None = None
         self._channel: Channel | None = None
-        self._gb_s: float | None = None  # as last measured
+        self._last: Row | None = None
 
     @abstractmethod
     def command(self, run: Run, is_source: bool) -> Command: ...
@@ -64,7 +64,7 @@ class Program(Engine):
 
     def execute(self, link: Link, run: Run) -> Trial:
         claimed_bytes = self.transfers(run) * sum(run.sizes_bytes)
-        gb_s = self._gb_s or self.end.rail.line_rate_gb_s or _SLOWEST_GB_S
+        gb_s = self._last.bandwidth_gb_s if self._last else self.end.rail.line_rate_gb_s or _SLOWEST_GB_S
         run = replace(run, deadline_s=self.end.settings.timeout_s + 5 * claimed_bytes / gb_s / 1e9)
         tries_left = 1 + _MOST_RETRIES
         while True:
@@ -80,7 +80,7 @@ class Program(Engine):
                     message = f"{self.label} said `{self.passing_fault}` in every try: a host is too busy to time it"
                     raise ShakedownError(message) from None
             else:
-                self._gb_s = rows[-1].bandwidth_gb_s
+                self._last = rows[-1]
                 return Trial(rows, claimed_bytes)
 
     def new_run(self, link: Link, points: list[Point], iterations: int) -> Run:
@@ -229,6 +229,8 @@ class PacedProgram(Program):
         return trial
 
     def _paced(self, link: Link, point: Point, seconds: float) -> Trial:
-        transfers = seconds * (self._gb_s or 0) * 1e9 / point.size_bytes
+        # Expect no more bytes a second than in the last run, and no more transfers either.
+        last = self._last
+        transfers = seconds * last.bandwidth_gb_s * 1e9 / max(point.size_bytes, last.size_bytes) if last else 0
         iterations = self.iterations(transfers, point.batch, link.workload.queue_pairs)
         return self.execute(link, self.new_run(link, [point], iterations))

@@ -6,14 +6,17 @@ takes its next part only then, so about one batch is under way at any time.
 
 from __future__ import annotations
 
+import os
 import random
 import socket
 import struct
+import tempfile
 import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
+from typing import IO
 
 from .._errors import ShakedownError
 from .._sweep.channel import Channel
@@ -32,6 +35,18 @@ def _pattern() -> bytes:
     return random.Random(0).randbytes(_PERIOD_BYTES) * (CHUNK_BYTES // _PERIOD_BYTES + 2)
 
 
+@lru_cache(maxsize=1)
+def _pattern_file() -> IO[bytes]:
+    """The kernel sends from a file without copying it, which leaves the CPU to the network."""
+    try:
+        file = tempfile.TemporaryFile()  # noqa: SIM115 - it has no name, and lasts as long as the agent
+        file.write(_pattern())
+        file.flush()
+    except OSError as error:
+        raise ShakedownError(f"cannot write a temporary file: {error.strerror}; set TMPDIR") from None
+    return file
+
+
 class _Stream:
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
@@ -44,13 +59,13 @@ class _Stream:
         for option in (socket.SO_SNDTIMEO, socket.SO_RCVTIMEO):
             self._socket.setsockopt(socket.SOL_SOCKET, option, limit)
 
-    def write(self, part_bytes: int, size_bytes: int) -> None:
+    def write(self, part_bytes: int, size_bytes: int, pattern_file: IO[bytes]) -> None:
         """Returns when the receiver has it all."""
-        pattern = memoryview(self._pattern)
+        descriptors = self._socket.fileno(), pattern_file.fileno()
         try:
             self._socket.sendall(_LENGTH.pack(part_bytes), socket.MSG_MORE)
             while part_bytes:
-                sent = self._socket.send(pattern[self._offset :][: min(part_bytes, size_bytes, CHUNK_BYTES)])
+                sent = os.sendfile(*descriptors, self._offset, min(part_bytes, size_bytes, CHUNK_BYTES))
                 self._offset = (self._offset + sent) % _PERIOD_BYTES
                 part_bytes -= sent
             answer = self._socket.recv(1)
@@ -67,7 +82,7 @@ class _Stream:
         while len(header := self._socket.recv(_LENGTH.size, socket.MSG_WAITALL)) == _LENGTH.size:
             (left,), intact = _LENGTH.unpack(header), True
             while left:
-                if not (count := self._socket.recv_into(buffer, min(left, CHUNK_BYTES))):
+                if not (count := self._socket.recv_into(buffer, min(left, CHUNK_BYTES), socket.MSG_WAITALL)):
                     return
                 intact &= self._pattern.startswith(buffer[:count], self._offset)
                 self._offset = (self._offset + count) % _PERIOD_BYTES
@@ -121,7 +136,7 @@ class Tcp(Engine):
                 batches += 1
                 yield from (share + (index < odd) for index in range(len(streams)))
 
-        parts = deal()
+        parts, pattern_file = deal(), _pattern_file()
         ready = threading.Barrier(len(streams))
 
         def carry(stream: _Stream) -> None:
@@ -134,7 +149,7 @@ class Tcp(Engine):
                     if not part_bytes:
                         return
                     link.check()
-                    stream.write(part_bytes, point.size_bytes)
+                    stream.write(part_bytes, point.size_bytes, pattern_file)
                     with lock:
                         finished = time.perf_counter()
             except BaseException as error:  # raised below, once the other streams have stopped

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import queue
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import asdict
@@ -15,6 +16,7 @@ from .channel import Channel, Peer
 from .model import Job, Observation, Point
 
 _RENEW_S = 2.0
+_QUIET_S = 10.0  # between signs of life while a long point runs
 _Item = dict[str, Any]
 
 
@@ -37,11 +39,15 @@ class Leader:
         items: queue.Queue[_Item | None] = queue.Queue()
         for numbered in by_pair.values():
             threading.Thread(target=self._run_pair, args=(numbered, items.put), daemon=True).start()
-        running = len(by_pair)
+        running, said_at = len(by_pair), time.monotonic()
         while running:
             self._context.check()
+            if time.monotonic() - said_at > _QUIET_S:
+                said_at = time.monotonic()
+                self._context.progress(f"a long point is being measured; pairs at work: {running}")
             with suppress(queue.Empty):
                 if item := items.get(timeout=0.2):
+                    said_at = time.monotonic()
                     yield item
                 else:
                     running -= 1

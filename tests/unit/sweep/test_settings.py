@@ -27,7 +27,7 @@ def test_sizes_are_read_as_people_write_them(sizes, step, expected):
     assert [point.size_bytes for point in points] == expected
 
 
-@pytest.mark.parametrize("pairs", ["a:b, c:d", "a->b,c -> d", [["a", "b"], "c:d"], "a:b\nc:d\na:b"])
+@pytest.mark.parametrize("pairs", ["a:b, c:d", "a->b,c -> d", [["a", "b"], "c:d"], "a:b\nc:d\na:b", "[[a, b], [c, d]]"])
 def test_pairs_are_read_as_lists_and_as_text(pairs):
     assert settings_of(sweep_pairs=pairs).pairs == [("a", "b"), ("c", "d")]
 
@@ -45,7 +45,7 @@ def test_a_floor_is_a_rate_or_a_share(text, gb_s, percent):
         {"sweep_size_step": "1M", "sweep_sizes": "1M"},
         {"sweep_sizes": "1..1G", "sweep_size_step": "1"},
         *({"sweep_batches": each} for each in ("0", "many", [])),
-        *({"sweep_pairs": each} for each in ("everyone", "a:a", [["a"]], [], 3)),
+        *({"sweep_pairs": each} for each in ("everyone", "[[a, b]", "a:a", [["a"]], [], 3)),
         *({"sweep_floor": each} for each in ("fast", "180%", "40gb/s")),
         {"sweep_floor_from": "1G", "sweep_floor": "1"},
         {"sweep_memory": "cuda", "sweep_engine": "tcp"},

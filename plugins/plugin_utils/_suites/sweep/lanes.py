@@ -73,7 +73,7 @@ def _match(source: Member, destination: Member, transport: str) -> list[tuple[Ra
                 f"their rails cannot be paired off ({' against '.join(names)}); see sweep_devices and sweep_gpus",
             )
         return list(zip(ours, theirs, strict=True))
-    matched = []
+    matched: list[tuple[Rail, Rail]] = []
     for layer in dict.fromkeys(rail.link_layer for rail in ours):
         here, there = ([rail for rail in each if rail.link_layer == layer] for each in (ours, theirs))
         # Hosts that name their adapters differently have no name in common, and are paired in order.

@@ -6,6 +6,8 @@ import re
 import shlex
 from dataclasses import dataclass
 
+import yaml
+
 from ....module_utils._engines.table import AUTO, ENGINES
 from ....module_utils._errors import InputError
 from ....module_utils._sweep.model import HostSettings, Point, Workload
@@ -43,12 +45,12 @@ def read_settings(options: Options) -> Settings:
         options.between("sweep_qps", 1, 256),
         options.between("sweep_repeats", 1, 100),
         options.between("sweep_seconds", 0.01, 3600),
-        _iterations(options["sweep_iterations"], batches),
+        _iterations(_structured(options, "sweep_iterations"), batches),
     )
     return Settings(
         _host_settings(options),
         workload,
-        parse_pairs(options["sweep_pairs"]),
+        parse_pairs(_structured(options, "sweep_pairs")),
         options["sweep_both_directions"],
         options.between("sweep_peer_tolerance", 1, 100) / 100,
         _floor(options["sweep_floor"], options["sweep_floor_from"], sizes),
@@ -93,6 +95,17 @@ def _host_settings(options: Options) -> HostSettings:
         paths={name: path.rstrip("/") for name, path in paths.items() if path},
         arguments={name: _words(each, "sweep_arguments") for name, each in options["sweep_arguments"].items()},
     )
+
+
+def _structured(options: Options, variable: str) -> object:
+    """`-e key=value` and surveys deliver a list or a mapping as text."""
+    value = options[variable]
+    if not (isinstance(value, str) and value.lstrip().startswith(("[", "{"))):
+        return value
+    try:
+        return yaml.load(value, yaml.BaseLoader)  # only strings, so that a host called 01 or no keeps its name
+    except yaml.YAMLError:
+        raise InputError(f"{variable} cannot be {value}: its brackets or quotes do not match") from None
 
 
 def _words(value: object, variable: str) -> list[str]:
