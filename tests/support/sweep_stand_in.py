@@ -50,6 +50,7 @@ def perftest():
     socket.create_connection(address)
     if FAULT == "clock" and len(CALLS.read_text().splitlines()) <= 2:
         sys.exit("Correlation coefficient r^2: 0.51 < 0.9")
+    print(" Post List :", options["--post_list"])
     print(" #bytes #iterations BW peak[Gb/sec] BW average[Gb/sec]")
     print(options["--size"], options["--iters"], "0.00 384.00")
 

@@ -24,13 +24,13 @@ def parse_perftest(text: str) -> list[Row]:
         elif found := re.match(r"Post List\s+:\s*([0-9]+)", line.text):
             batch = int(found[1])
         elif line.text.startswith("#bytes"):
-            columns = re.findall(r"#\w+|\w[^\[\]#]*\[[^\]]*\]", " ".join(line.text.split()))
+            columns = re.findall(r"#\w+|\w[^\[\]#]*\[[^\]]*\]", line.text)
             _unit(line, columns)
         elif not line.text.strip("-"):
             columns = []
         elif columns and _ROW.match(line.text):
             row = _row(line, columns, batch, device)
-            rows[row, " ".join(line.text.split())] = row
+            rows[row, line.text] = row
     return list(rows.values())
 
 

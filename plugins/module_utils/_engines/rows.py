@@ -33,7 +33,7 @@ class Line:
     text: str
 
     def error(self, reason: str) -> OutputError:
-        return OutputError(f"line {self.number}: {reason}: {' '.join(self.text.split())[:200]}")
+        return OutputError(f"line {self.number}: {reason}: {self.text[:200]}")
 
     def numbers(self, cells: list[str], count: int) -> list[float]:
         if len(cells) != count:
@@ -62,7 +62,7 @@ class Line:
 
 
 def lines(text: str) -> Iterator[Line]:
-    """Numbered as an editor would, and without those that are blank."""
+    """Numbered as an editor would, with single spaces, and without those that are blank."""
     for number, line in enumerate(re.split(r"\r*\n|\r", text.lstrip("\ufeff")), 1):
-        if stripped := _COLOUR.sub("", line).strip():
-            yield Line(number, stripped)
+        if words := _COLOUR.sub("", line).split():
+            yield Line(number, " ".join(words))

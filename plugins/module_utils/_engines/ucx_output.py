@@ -8,6 +8,7 @@ import re
 from .rows import MIB, Line, OutputError, Row, lines
 
 _SETTING = re.compile(r"\|\s*(Message|Window) size:\s*([0-9]+)")
+_CSV_COLUMNS = ["avg_lat", "overall_lat", "avg_bw", "overall_bw", "avg_mr", "overall_mr"]
 
 
 def parse_ucx(text: str, size_bytes: int | None = None, batch: int | None = None) -> list[Row]:
@@ -22,6 +23,8 @@ def parse_ucx(text: str, size_bytes: int | None = None, batch: int | None = None
         elif "# iterations" in line.text:
             form = "final only" if re.match(r"\|\s*Test\b", line.text) else "stages"
         elif line.text.startswith("iterations,"):
+            if line.text.split(",")[2:] != _CSV_COLUMNS:
+                raise line.error("these are not the columns of ucx_perftest")
             form, last_csv = "csv", None
         elif form and line.text.startswith("[thread"):
             unfinished = line

@@ -59,7 +59,7 @@ def test_samples_give_gigabytes_a_second_and_the_time_of_one_transfer(parse, nam
 @pytest.mark.parametrize(("parse", "name"), [each[:2] for each in SAMPLES])
 def test_the_way_a_file_was_saved_changes_nothing_and_no_other_parser_claims_it(parse, name):
     text = sample(name)
-    assert parse("\ufeff" + text.replace("\n", " \r\n\r\n").expandtabs()) == parse(text)
+    assert parse("\ufeff" + text.replace("\n", " \r\n\r\n").expandtabs().replace(" ", "\xa0")) == parse(text)
     others = {parse_perftest, parse_ucx, parse_mori_cpp, parse_mori_python} - {parse}
     assert not any(other(text) for other in others)
 
