@@ -13,6 +13,7 @@ from ._options import Options
 from ._task import Task
 
 ROLES = ("common", "sandbox", "slurm_config")
+_SHAPED_BY = ("burst", "shards")  # whichever suite starts it, it must serve these too
 
 
 def _kind(options: Options) -> str:
@@ -59,7 +60,7 @@ def _start(task: Task, options: Options) -> dict[str, Any]:
         task.say(f"the sandbox leaves out {', '.join(aside)}, which could reach beyond it", color="yellow")
     agent = task.start_agent(SANDBOXES[_kind(options)], lease_s=None, keep=True)
     try:
-        started = agent.call("start", options=options)
+        started = agent.call("start", options={**task.options(_SHAPED_BY), **options})
     except ShakedownError:
         agent.stop()
         raise
