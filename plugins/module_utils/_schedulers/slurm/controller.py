@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -16,7 +17,8 @@ _RPCS = {
     "release_rpc_time": "REQUEST_UPDATE_JOB",
     "complete_rpc_time": "REQUEST_COMPLETE_BATCH_SCRIPT",
 }
-_POLL = "REQUEST_JOB_USER_INFO"
+# For root, squeue asks for the jobs of all users, so there the figure includes other readers.
+_POLL = "REQUEST_JOB_USER_INFO" if os.getuid() else "REQUEST_JOB_INFO"
 
 
 def watch(client: SlurmClient) -> Callable[[], Findings]:
