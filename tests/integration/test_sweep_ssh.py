@@ -43,7 +43,8 @@ def test_tcp_and_the_real_ucx_perftest_stand_side_by_side_with_one_fork(network,
 
 
 def test_ucx_on_shared_memory_is_caught(network, playbook):
-    inventory = network.inventory("a", "b", **QUICK, sweep_engine="ucx", sweep_env={"UCX_TLS": "posix,tcp"})
+    shared_memory = {"UCX_TLS": "posix,tcp", "UCX_POSIX_USE_PROC_LINK": "n"}  # /proc is closed between user namespaces
+    inventory = network.inventory("a", "b", **QUICK, sweep_engine="ucx", sweep_env=shared_memory)
     run = playbook(inventory=inventory, tags="sweep").wait()
 
     case = run.case("ucx fab0 size=1MiB batch=1")

@@ -23,7 +23,8 @@ from tests.support.waiting import wait_for
 
 _IS_ROOT = os.geteuid() == 0
 _USER = pwd.getpwuid(os.geteuid())
-_SSHD_CONFIG = """ListenAddress {address}
+_SSH_PORT = 2222  # an ordinary user may not bind 22
+_SSHD_CONFIG = """ListenAddress {address}:{port}
 HostKey {keys}/host_key
 AuthorizedKeysFile {keys}/user_key.pub
 PidFile none
@@ -125,7 +126,7 @@ class Host(Namespace):
         (self.home / "passwd").write_text("\n".join([own, "sshd:*:65533:65533::/run/sshd:/bin/false", *others, ""]))
         (self.home / "shadow").write_text(f"{_USER.pw_name}:*:::::::\n")  # the real account may be locked
         config = self.home / "sshd_config"
-        config.write_text(_SSHD_CONFIG.format(address=self.management_address, keys=keys, path=path))
+        config.write_text(_SSHD_CONFIG.format(address=self.management_address, port=_SSH_PORT, keys=keys, path=path))
         self.run(
             f"hostname {shlex.quote(self.name)}; mount -t sysfs sysfs /sys; ip link set lo up\n"
             f"for each in passwd shadow; do mount --bind {shlex.quote(str(self.home))}/$each /etc/$each; done\n"
@@ -210,6 +211,7 @@ def _connection(directory, switch, sockets, path):
     ]
     variables = {
         "ansible_connection": "ssh",
+        "ansible_port": _SSH_PORT,
         "ansible_user": _USER.pw_name,
         "ansible_control_path_dir": sockets,
         "ansible_python_interpreter": sys.executable,

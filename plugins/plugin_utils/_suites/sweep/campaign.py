@@ -9,14 +9,13 @@ from ....module_utils._engines.table import ENGINES
 from ....module_utils._sweep.model import Member, Observation, Point
 from ..._agent import LEASE_S, Agent
 from ..._cases import Case, Status
-from ..._reports.text import figure
+from ..._reports.text import figure, size
 from ..._task import Task
 from .lanes import CannotRunError, Lane, lanes_between
 from .pairs import Pair, plan_rounds
 from .peers import Finding, Inquiry, peer_cases
 from .settings import Settings
 from .side_by_side import side_by_side
-from .sizes import size_text
 from .trust import judge_point
 
 _ASSUMED_GB_S = 1.25  # for the estimate of check mode, where no line rate is known
@@ -123,7 +122,7 @@ class Campaign:
                 case = self._measure_alone(lane, point) if lane else None
                 return case.metrics["bandwidth"].value if case and case.status is not Status.ERROR else None
 
-            label = " ".join(filter(None, [*kind, f"size={size_text(point.size_bytes)} batch={point.batch}"]))
+            label = " ".join(filter(None, [*kind, f"size={size(point.size_bytes)} batch={point.batch}"]))
             inquiry = Inquiry(label, of_pairs, self._settings.peer_tolerance, measure)
             findings.setdefault(kind[0], []).extend(inquiry.findings())
         for engine, found in findings.items():

@@ -7,7 +7,7 @@ from typing import Any
 
 from ....module_utils._engines.rows import Row
 from ..._cases import Case, Metric, Status
-from .sizes import size_text
+from ..._reports.text import size
 
 
 def pair_target(source: str, destination: str) -> str:
@@ -27,7 +27,7 @@ def point_case(
     **params: Any,
 ) -> Case:
     """One row per repeat. The case is passed if there is any: the caller judges it further."""
-    name = " ".join(filter(None, [engine, rail, f"size={size_text(size_bytes)}", f"batch={batch}"]))
+    name = " ".join(filter(None, [engine, rail, f"size={size(size_bytes)}", f"batch={batch}"]))
     known = {"rail": rail, "line_rate_gb_s": line_rate_gb_s, **params}
     case = Case(
         "sweep",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ..._cases import Case, Status, Table
-from .sizes import size_text
+from ..._reports.text import size
 
 
 def side_by_side(cases: Iterable[Case]) -> Table | None:
@@ -24,7 +24,7 @@ def side_by_side(cases: Iterable[Case]) -> Table | None:
         for rail in max(by_engine.values(), key=len):
             first, *others = values = [_on_rail(by_engine.get(engine, {}), rail) for engine in engines]
             ratios = [first / other if first and other else None for other in others]
-            rows.append([target, rail, size_text(size_bytes), batch, *values, *ratios])
+            rows.append([target, rail, size(size_bytes), batch, *values, *ratios])
     leading, *rest = engines
     columns = [*(f"{engine} GB/s" for engine in engines), *(f"{leading} / {engine}" for engine in rest)]
     return Table("sweep", "Engines side by side", ["pair", "rail", "size", "batch", *columns], rows)

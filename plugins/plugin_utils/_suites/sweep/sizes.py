@@ -38,9 +38,3 @@ def parse_sizes(items: list[object], step: object) -> list[int]:
     if not 1 <= len(sizes) <= _MOST_SIZES:
         raise InputError(f"sweep_sizes must give from 1 to {_MOST_SIZES:,} sizes")
     return sorted(sizes)
-
-
-def size_text(size_bytes: int) -> str:
-    return next(
-        (f"{size_bytes // each}{unit}" for unit, each in _UNITS.items() if not size_bytes % each), f"{size_bytes}B"
-    )
