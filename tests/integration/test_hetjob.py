@@ -68,6 +68,7 @@ def test_the_lab_on_two_shards(playbook):
     assert "26.05.3 or later" in run.case("external")["message"]
     assert (run.report_dir / "junit.xml").read_text().count("<testcase ") == 18
 
+    assert {case["params"]["shard_layout"] for case in run.cases()} == {"3+3"}
     spans = {1: [], 2: [], None: []}
     for case in run.cases(status="passed"):
         shard, times = case["params"].get("shard"), re.findall(r"(?m)^\S+T\S+", case["details"])

@@ -24,7 +24,7 @@ from .._schedulers.slurm.node_records import read_node_records
 from . import order
 from .scenario import Scenario, obstacle
 from .scenarios import SCENARIOS
-from .survey import Kind, Survey, shards_of, survey
+from .survey import Kind, Survey, layout_of, shards_of, survey
 from .trial import BusyError, Site, Trial, UnmetError
 
 Outcome = dict[str, Any]  # name, status, message, details, duration_s, shard
@@ -66,7 +66,8 @@ class Hetjobs(Service):
         facts.update((name, config[name]) for name in _DESCRIBED if config.get(name))
         facts.update((kind.option, pool.partition) for kind, pool in self._cluster.pools.items())
         runs = [scenario.name for scenario in self._runs]
-        return {"settled": settled, "runs": runs, "facts": facts, "estimate_s": order.estimate_s(self._phases)}
+        plan = {"settled": settled, "runs": runs, "facts": facts, "estimate_s": order.estimate_s(self._phases)}
+        return {**plan, "shard_layout": layout_of(shards) if count > 1 else None}
 
     def rehearse(self) -> None:
         """For --check: Slurm would accept a component of each kind."""

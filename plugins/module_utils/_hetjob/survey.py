@@ -11,7 +11,7 @@ from typing import Any
 
 from .. import _hostlist
 from .._errors import InputError
-from .._schedulers.shards import cut
+from .._schedulers.shards import Shard, cut, layout
 from .._schedulers.slurm.parsers import Node, parse_version
 
 COMPONENTS = 3
@@ -110,6 +110,12 @@ def shards_of(whole: Survey, count: int, kinds: set[Kind]) -> list[Survey]:
             slots = {name: pool.slots[name] for name in shard.nodes}
             pools[kind] = replace(pool, slots=slots, outside=tuple(name for name in everyone if name not in slots))
     return [replace(whole, pools=pools, shard=number) for number, pools in enumerate(shards, 1)]
+
+
+def layout_of(shards: list[Survey]) -> str:
+    """The nodes in each, of both kinds."""
+    nodes = [tuple(node for pool in each.pools.values() for node in pool.slots) for each in shards]
+    return layout([Shard(number, names) for number, names in enumerate(nodes, 1)])
 
 
 def _is_open(partition: Record, found: Survey) -> bool:

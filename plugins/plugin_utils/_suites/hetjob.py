@@ -51,11 +51,11 @@ class Hetjob(Suite):
             restart_command=cluster.restart_command,
         )
         task.run.describe(task.host, plan["facts"])
-        settled = [self._case(task, outcome) for outcome in plan["settled"]]
+        settled = [self._case(task, plan, outcome) for outcome in plan["settled"]]
         if not task.check_mode:
             yield from settled
             if plan["runs"]:
-                yield from (self._case(task, outcome) for outcome in agent.stream("run"))
+                yield from (self._case(task, plan, outcome) for outcome in agent.stream("run"))
             return
         yield from (case for case in settled if case.status.red)
         skipped = [case for case in settled if not case.status.red]
@@ -65,9 +65,10 @@ class Hetjob(Suite):
             agent.call("rehearse")
             task.say(f"would run {', '.join(plan['runs'])}, in about {plan['estimate_s']:.0f} s")
 
-    def _case(self, task: Task, outcome: dict[str, Any]) -> Case:
-        status, shard = Status(outcome.pop("status")), outcome.pop("shard")
-        return Case(self.name, task.host, status=status, params={"shard": shard} if shard else {}, **outcome)
+    def _case(self, task: Task, plan: dict[str, Any], outcome: dict[str, Any]) -> Case:
+        where = {"shard": outcome.pop("shard"), "shard_layout": plan.get("shard_layout")}
+        params = {name: value for name, value in where.items() if value}
+        return Case(self.name, task.host, status=Status(outcome.pop("status")), params=params, **outcome)
 
 
 SUITE = Hetjob
