@@ -6,9 +6,9 @@ import pytest
 
 from tests.support.slurm import variables_for
 
-# One slot, so that each job waits for the scheduler to notice that the last has ended. The jobs sleep, so that
-# the figures depend little on what else this machine does. Backfill runs as seldom as it does by default.
-CLUSTER = {"sandbox_nodes": 1, "sandbox_cpus": 1, "burst_tiers": 2, "burst_command": "sleep 0.5"}
+# One slot, so that each job waits for a pass of the scheduler, and the rate depends little on this machine's load.
+# Backfill runs as seldom as it does by default, or it would start the jobs first.
+CLUSTER = {"sandbox_nodes": 1, "sandbox_cpus": 1, "burst_tiers": 3, "burst_repeats": 2}
 SETTINGS = ["bf_interval=30"]
 
 
@@ -23,9 +23,10 @@ def test_a_slower_setting_fails_and_is_named(playbook, tmp_path):
 
     first = run(baseline_save=True)
     assert first.code == 0, first.output
-    # As the guide does: on a shared machine, the speed of sbatch says more about the machine than about Slurm.
+    # slurmctld looks once a second, so three jobs take from two to three seconds, by when the first one arrives.
+    # That allows a third less in the rate, and makes the percentiles of so few jobs meaningless.
     file = tmp_path / "before.yml"
-    file.write_text(file.read_text().replace("tolerances: {}", 'tolerances: {"submit_*": off}'))
+    file.write_text(file.read_text().replace("tolerances: {}", 'tolerances: {e2e_rate: 40%, "*": off}'))
 
     second = run()
     assert second.code == 0, second.output
@@ -34,7 +35,7 @@ def test_a_slower_setting_fails_and_is_named(playbook, tmp_path):
 
     third = run("batch_sched_delay=5")
     assert third.code != 0, third.output
-    assert third.case("jobs=2")["comparison"]["metrics"]["e2e_rate"]["outcome"] == "regressed", third.summary
+    assert third.case("jobs=3")["comparison"]["metrics"]["e2e_rate"]["outcome"] == "regressed", third.summary
     failure = ElementTree.parse(third.report_dir / "junit.xml").find(".//failure").text
     for report in (third.output, third.summary, failure, (third.report_dir / "report.html").read_text()):
         assert "e2e_rate" in report

@@ -1,4 +1,4 @@
-"""The workflows in examples/ci. No CI service runs here, so their scripts run in bash, with the variables that it would set."""
+"""The workflows in examples/ci. Their scripts run in bash, with the variables that the CI service would set."""
 
 import json
 import os

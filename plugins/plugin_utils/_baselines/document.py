@@ -42,7 +42,8 @@ def read_document(path: Path) -> dict[str, Any]:
 
 
 def load_yaml(path: Path, text: str, kind: str) -> dict[str, Any]:
-    from ruamel.yaml import YAML, YAMLError  # here, so that open_run can name it when it is missing
+    from ruamel.yaml import YAML  # here, so that open_run can name it when it is missing
+    from ruamel.yaml.error import YAMLError
 
     try:
         if conflict := re.search(r"(?m)^<{7} ", text):
@@ -63,7 +64,7 @@ def load_yaml(path: Path, text: str, kind: str) -> dict[str, Any]:
 def parse(name: str, document: Any) -> Baseline:
     if not isinstance(document, dict) or "format" not in document:
         raise InputError("it is empty, or not a baseline")
-    if document["format"] != FORMAT:
+    if document["format"] not in (FORMAT, str(FORMAT)):
         raise InputError(f"it has format {document['format']!r}, and this release reads {FORMAT}; upgrade Shakedown")
     _check_keys(document, _FILE_KEYS)
     if not document.get("runs") or not document.get("cases"):  # `runs` is written last

@@ -72,7 +72,7 @@ class Baseline:
     @classmethod
     def of_results(cls, name: str, results: Results, tolerance: float | None = DEFAULT_TOLERANCE) -> Baseline:
         cases = [_saved(case, tolerance) for case in results.cases if case.status is Status.PASSED]
-        run = {key: results.run[key] for key in ("id", "started", "version") if key in results.run}
+        run: dict[str, Any] = {key: results.run[key] for key in ("id", "started", "version") if key in results.run}
         by_key = {case.key: case for case in cases}
         return cls(name, by_key, [run], results.environment, results.run.get("suites", {}))
 

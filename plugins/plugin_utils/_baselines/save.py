@@ -90,7 +90,8 @@ def _updated(path: Path, old_text: str | None, results: Results, gather: bool) -
 
 
 def _writer() -> Any:
-    from ruamel.yaml import YAML, RoundTripRepresenter
+    from ruamel.yaml import YAML
+    from ruamel.yaml.representer import RoundTripRepresenter
 
     class Representer(RoundTripRepresenter):
         def represent_str(self, data: Any) -> Any:

@@ -36,7 +36,7 @@ class _Doubt:
 
     @property
     def _settled(self) -> bool:
-        return self.judged.comparison["outcome"] == Outcome.REGRESSED
+        return Outcome(self.judged.comparison["outcome"]) is Outcome.REGRESSED
 
 
 def settle(

@@ -20,7 +20,8 @@ def changes(baseline: Baseline, results: Results) -> list[dict[str, Any]]:
     for case in results.cases:
         if case.params and (saved := baseline.cases.get(key_of(*case.key, case.params))):
             found += [
-                (case.target, f"{case.suite} {what}", *rest) for what, *rest in _differing(saved.params, case.params)
+                (case.target, f"{case.suite} {what}", was, now)
+                for what, was, now in _differing(saved.params, case.params)
             ]
     versions = (baseline.runs[-1].get("version") if baseline.runs else None, results.run.get("version"))
     if versions[0] and versions[1] and versions[0] != versions[1]:

@@ -28,7 +28,8 @@ def figure(metric: Metric) -> str:
 
 
 def worst_first(cases: list[Case]) -> list[Case]:
-    return sorted(cases, key=lambda case: list(Status).index(case.status))
+    """Among red cases, one that names a culprit comes before the many figures that the culprit spoilt."""
+    return sorted(cases, key=lambda case: (list(Status).index(case.status), case.status.red and bool(case.metrics)))
 
 
 def shorten(text: str, limit: int) -> str:
