@@ -1,5 +1,6 @@
 """The burst's service and its verdicts in this process, on any scheduler, without the seconds that a playbook costs."""
 
+import csv
 import json
 from contextlib import contextmanager
 
@@ -20,10 +21,11 @@ class DirectBurst:
         self.settings = Settings.read(options)
         self.service = Burst(context)
         self.facts = self.service.survey(_cluster.users_own(options).access, dict(options))
+        self.scheduler = self.service._scheduler
         self.room = self.service.room()
 
     def tier(self, jobs):
-        """A case for each shard, and last one for the whole."""
+        """A case for each shard, and last one for the whole. `rows` then has the jobs."""
         settings = self.settings
         items = self.service.tier(
             settings.command,
@@ -36,8 +38,9 @@ class DirectBurst:
             release=settings.release,
             rate_per_s=settings.rate_per_s if settings.mode == "paced" else None,
         )
-        built = []
-        for item in json.loads(json.dumps(list(items))):
+        items, built = json.loads(json.dumps(list(items))), []
+        self.rows = list(csv.DictReader("".join(item.get("csv", "") for item in items).splitlines()))
+        for item in items:
             if "observation" in item:
                 seen = Observation(**item["observation"])
                 seen.figures = {name: Figure(*fields) for name, fields in seen.figures.items()}

@@ -1,10 +1,12 @@
-"""A real control plane that outlives a run, and so stands for a user's own cluster. It is the sandbox, started directly."""
+"""A real control plane that outlives a run, and so stands for a user's own. It is the sandbox, started directly."""
 
 import json
 import shutil
 import subprocess
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 from ansible_collections.shakedown.cluster.plugins.module_utils._errors import ShakedownError
 from ansible_collections.shakedown.cluster.plugins.module_utils._sandbox import kubernetes as sandbox
@@ -14,6 +16,7 @@ from ansible_collections.shakedown.cluster.plugins.plugin_utils import _sandbox
 from ansible_collections.shakedown.cluster.plugins.plugin_utils._options import read_options
 from tests.support import programs
 from tests.support.slurm import local_agent
+from tests.support.waiting import wait_for
 
 
 def kubernetes_programs():
@@ -26,7 +29,8 @@ def kubernetes_programs():
 
 
 class Kubernetes:
-    def __init__(self, env):
+    def __init__(self, env, agent_pid):
+        self._agent_pid = agent_pid
         self.directory = Path(env["SHAKEDOWN_SANDBOX"])
         self.kubeconfig = Path(env["KUBECONFIG"])
         self.scheduler_env = {"KUBECONFIG": env["KUBECONFIG"]}
@@ -60,12 +64,32 @@ class Kubernetes:
         """A further part of the control plane. Its log is beside the others'."""
         with (self.directory / "log" / f"{Path(program).name}.more").open("a") as log:
             env = {**self.scheduler_env, "HOME": str(self.directory)}
-            process = subprocess.Popen([program, *arguments], env=env, stdout=log, stderr=log, cwd=self.directory)
+            process = subprocess.Popen(
+                [program, *arguments], env=env, stdout=log, stderr=log, cwd=self.directory / "log"
+            )
         try:
             yield process
         finally:
             process.kill()
             process.wait()
+
+    @contextmanager
+    def second_api_server(self, port):
+        """On the same etcd. It knows no history from before its start, and may be killed."""
+        daemons = psutil.Process(self._agent_pid).children()
+        argv = next(each.cmdline() for each in daemons if each.name() == "kube-apiserver")
+        variables = self.write_kubeconfig(self.directory / "second", server=f"https://127.0.0.1:{port}")
+
+        def ready():
+            with suppress(ShakedownError):
+                return api.exchange("GET", "/readyz") == b"ok"
+
+        with (
+            closing(Api(Access(added=variables["scheduler_env"]))) as api,
+            self.running(*argv, f"--secure-port={port}") as process,
+        ):
+            wait_for(ready, "the second API server", timeout_s=180, every_s=0.2)
+            yield process, variables
 
     @contextmanager
     def second_scheduler(self, name, qps, burst):
@@ -83,7 +107,8 @@ def kubernetes_cluster(state_dir, **variables):
     kubernetes_programs()
     agent = local_agent(sandbox.KubernetesSandbox, state_dir)
     try:
-        cluster = Kubernetes(agent.call("start", options=read_options(_sandbox.ROLES, variables.get))["env"])
+        started = agent.call("start", options=read_options(_sandbox.ROLES, variables.get))
+        cluster = Kubernetes(started["env"], agent.handle["pid"])
         with closing(cluster.api):
             yield cluster
     finally:

@@ -13,7 +13,8 @@ from typing import Any
 from .. import _commands
 from .._errors import InputError, ShakedownError
 from .._schedulers.access import Access
-from .._schedulers.kubernetes.api import Api, Object, in_parallel
+from .._schedulers.kubernetes.api import Api, Object
+from .._schedulers.parallel import in_parallel
 from .base import Sandbox
 from .cache import conda_environment
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from .._errors import ShakedownError
@@ -11,14 +14,37 @@ from .interface import Scheduler
 from .kubernetes.driver import Kubernetes
 from .kubernetes.kai import Kai
 from .slurm.driver import Slurm
+from .spur.driver import Spur
 
-SCHEDULERS: dict[str, type[Scheduler]] = {driver.kind: driver for driver in (Slurm, Kubernetes, Kai)}
+SCHEDULERS: dict[str, type[Scheduler]] = {driver.kind: driver for driver in (Slurm, Spur, Kubernetes, Kai)}
+# In the order in which they are looked for, with the variables that lead to one of their clusters.
+_NAMED_BY: dict[type[Scheduler], str] = {
+    Slurm: "SLURM_CONF|SLURM_CONF_SERVER",
+    Spur: "SPUR_CONTROLLER_ADDR|SPUR_CONF",
+    Kubernetes: "KUBECONFIG|burst_kube_context",
+}
 
 
 def driver_for(access: Access, options: Mapping[str, Any] | None = None) -> type[Scheduler]:
+    """Without the burst's `options` no cluster is asked, so KAI counts as Kubernetes."""
     if access.kind != "auto":
         return SCHEDULERS[access.kind]
-    for driver in SCHEDULERS.values():
-        if driver.detect(access):
-            return driver
-    raise ShakedownError("no scheduler was found")
+    context = (options or {}).get("burst_kube_context")
+    for driver in _candidates(access, [*access.added, *["burst_kube_context"] * bool(context)]):
+        return Kai if driver is Kubernetes and options and Kai.detect(access, context) else driver
+    raise ShakedownError(
+        f"no scheduler was found: there is no sinfo or spur on PATH ({access.env['PATH']}), and no kubeconfig. "
+        "Set PATH or KUBECONFIG in scheduler_env, or use sandbox_enabled=true for a throwaway Slurm"
+    )
+
+
+def _candidates(access: Access, given: list[str]) -> Iterator[type[Scheduler]]:
+    """What the user names comes before what happens to be on the host, even if it then cannot be reached."""
+    named = [driver for driver, pattern in _NAMED_BY.items() if any(re.fullmatch(pattern, name) for name in given)]
+    if len(named) == 1:
+        yield named[0]
+    own = [each for each in access.added.get("PATH", "").split(os.pathsep) if each and "$" not in each]
+    for directory in own:
+        there = replace(access, added={**access.added, "PATH": directory})
+        yield from (driver for driver in named or _NAMED_BY if driver is not Kubernetes and driver.detect(there))
+    yield from (driver for driver in named or _NAMED_BY if driver.detect(access))

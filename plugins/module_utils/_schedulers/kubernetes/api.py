@@ -8,10 +8,9 @@ import ssl
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlencode
 
 from ..._errors import ShakedownError
@@ -19,7 +18,6 @@ from ..access import Access
 from . import credentials, kubeconfig
 from .connection import Connection, Route
 
-T = TypeVar("T")
 Object = dict[str, Any]
 
 JSON = "application/json"
@@ -105,7 +103,7 @@ class Api:
         content_type: str = JSON,
         throttled: Callable[[], None] | None = None,
     ) -> Iterator[tuple[Connection, http.client.HTTPResponse]]:
-        """A successful response. A request is sent again only after a 429 or a 401, which show that it had no effect."""
+        """A successful response. A request is sent again only after a 429 or 401, which show that it had no effect."""
         if wanted := {name: value for name, value in (query or {}).items() if value}:
             path += f"?{urlencode(wanted)}"
         headers = [("Host", self.route.authority), ("User-Agent", "shakedown"), ("Accept", accept)]
@@ -187,26 +185,6 @@ class Api:
                 raise ShakedownError(f"the API server {self.route.url} did not answer: {error}") from error
             raise
         self._idle.append(connection)
-
-
-def in_parallel(call: Callable[[T], object], things: Iterable[T], threads: int) -> None:
-    """The first error ends it."""
-    waiting = deque(things)
-
-    def work() -> None:
-        try:
-            while True:
-                try:
-                    thing = waiting.popleft()
-                except IndexError:
-                    return
-                call(thing)
-        finally:
-            waiting.clear()
-
-    with ThreadPoolExecutor(threads) as pool:
-        for worker in [pool.submit(work) for _ in range(min(threads, len(waiting)))]:
-            worker.result()
 
 
 def _words(body: bytes) -> str:

@@ -10,8 +10,9 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from ..._agent.context import Context
 from ..interface import Batch, Clock, Findings, Phase, Record, Submitter
 from ..load import RejectedError
+from ..parallel import in_parallel
 from . import binding
-from .api import Api, ApiError, Object, in_parallel
+from .api import Api, ApiError, Object
 from .owned import NAMESPACES, Owner, remove_pods
 from .pod import BATCH_LABEL, GATE
 from .watch import PodWatch, Sighting

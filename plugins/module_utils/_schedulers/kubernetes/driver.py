@@ -88,6 +88,7 @@ class Kubernetes(Scheduler):
             "nodes": str(len(self._usable)),
             "kubelets": ", ".join(kubelets) or "none, so a bound pod counts as completed",
             "schedulerName": str(self._spec.get("schedulerName", "default-scheduler")),
+            **({"clientConnection.qps": str(self.options["sandbox_scheduler_qps"])} if self.access.sandbox else {}),
         }
 
     def usable_nodes(self) -> list[str]:

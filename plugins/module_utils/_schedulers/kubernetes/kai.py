@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -62,7 +63,9 @@ class Kai(Kubernetes):
     def describe(self) -> dict[str, str]:
         facts = super().describe()
         version = self._config.get("scheduler", {}).get("service", {}).get("image", {}).get("tag") or "unknown"
-        settings = {key: str(value) for key, value in self._default_shard.items() if key != "partitionLabelValue"}
+        settings = {
+            key: json.dumps(value) for key, value in self._default_shard.items() if key != "partitionLabelValue"
+        }
         return {**facts, "scheduler": "KAI", "version": version, "Kubernetes": facts["version"], **settings}
 
     def obstacle(self, node: nodes.Node) -> str | None:

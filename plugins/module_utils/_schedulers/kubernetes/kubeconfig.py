@@ -78,10 +78,12 @@ def _read(path: Path, access: Access) -> Any:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read the kubeconfig {path}: {error.strerror}") from error
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = data.decode("utf-16" if wide else "utf-8-sig", "surrogateescape")
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and not len(data) % 2
+    text = data.decode("utf-16" if wide else "utf-8-sig", "replace")
     if "\0" in text:
-        raise InputError(f"the kubeconfig {path} is binary, or UTF-16 with no byte order mark; save it as UTF-8")
+        raise InputError(
+            f"the kubeconfig {path} is binary, or UTF-16 that is cut short or has no byte order mark; save it as UTF-8"
+        )
     with suppress(ValueError):
         return json.loads(text)
     try:

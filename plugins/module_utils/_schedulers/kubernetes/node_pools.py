@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ..._errors import ShakedownError
-from .api import ONLY_METADATA, Api, ApiError, in_parallel
+from ..parallel import in_parallel
+from .api import ONLY_METADATA, Api, ApiError
 from .owned import Owner, undoing
 
 _NODES = "/api/v1/nodes"

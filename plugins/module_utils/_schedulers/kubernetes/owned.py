@@ -13,8 +13,9 @@ from typing import Any
 from ..._agent.context import Context
 from ..._errors import ShakedownError
 from ..access import Access
+from ..parallel import in_parallel
 from . import kubeconfig
-from .api import ONLY_METADATA, Api, ApiError, Object, in_parallel
+from .api import ONLY_METADATA, Api, ApiError, Object
 
 OWNER_LABEL = "shakedown.cluster/owner"
 NAMESPACES = "/api/v1/namespaces"
@@ -64,6 +65,8 @@ def undoing(work: Callable[..., None]) -> Callable[..., None]:
     @wraps(work)
     def undo(cluster: dict[str, Any], **arguments: Any) -> None:
         access = Access(**cluster["access"])
+        if access.ending:
+            return
         try:
             with closing(Api(access, cluster["context"])) as api:
                 if api.route.url != cluster["server"]:

@@ -129,12 +129,12 @@ class _Reader:
             if items and self._after_blanks(closing):
                 break
             item = self._flow()
-            if opening[0] == "{":
-                if isinstance(item, (list, dict)) or not self._after_blanks(":"):
-                    raise self.error()
-                item = (item, self._flow())
+            if isinstance(item, str) and self._after_blanks(":"):
+                item = {item: self._flow()}
+            elif opening[0] == "{":
+                raise self.error()
             items.append(item)
-        return items if opening[0] == "[" else dict(items)
+        return items if opening[0] == "[" else {key: value for pair in items for key, value in pair.items()}
 
     def _after_blanks(self, pattern: str) -> bool:
         self._take(_BLANK)

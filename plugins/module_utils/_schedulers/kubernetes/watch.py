@@ -72,9 +72,12 @@ class PodWatch:
 
     def stop(self) -> None:
         self._stopped.set()
-        if self._socket:
+        self.hang_up()
+
+    def hang_up(self) -> None:
+        if current := self._socket:
             with suppress(OSError):
-                socket.socket.shutdown(self._socket, socket.SHUT_RDWR)  # below TLS, which another thread is reading
+                socket.socket.shutdown(current, socket.SHUT_RDWR)  # below TLS, which another thread is reading
 
     def _follow(self) -> None:
         while not self._stopped.is_set():
