@@ -40,7 +40,7 @@ def run(guest, module_playbook):
     )
 
     def server_of_the_long_run():
-        both = benchmarks(guest)
+        both = {pid: line for pid, line in benchmarks(guest).items() if "--iters=4000000" in line}  # not its warm-up
         return len(both) == 2 and next(pid for pid, line in both.items() if ADDRESS not in line)
 
     guest.run(f"kill -9 {run.wait_until(server_of_the_long_run, 'both ends to run')}")

@@ -2,10 +2,13 @@
 
 import os
 import signal
+import subprocess
+import sys
 
 import pytest
 
 from tests.support import netns, programs
+from tests.support.waiting import wait_for
 
 QUICK = {"sweep_address": "fab0", "sweep_sizes": "1MiB", "sweep_batches": 1, "sweep_repeats": 1, "sweep_seconds": 0.05}
 # Its first point is short, and its second lasts until something stops it.
@@ -90,3 +93,20 @@ def test_a_peer_whose_agent_is_killed_ends_the_sweep_and_its_benchmark_is_remove
     assert run.case("ucx fab0 size=1MiB batch=1")["status"] == "passed"
     assert "the connection to b broke" in run.case("ucx fab0 size=1MiB batch=2", status="error")["message"]
     network.assert_nothing_left(0)
+
+
+def test_without_squeue_a_job_is_found_by_its_processes(network, tmp_path):
+    """bash stands in for slurmstepd. Seen from the user namespace of the check, its job is that of user 61234."""
+    (tmp_path / "slurmstepd").symlink_to("/bin/bash")
+    step = f"exec -a 'slurmstepd: [42.batch]' {tmp_path}/slurmstepd -c 'cat; true'"
+    module = "ansible_collections.shakedown.cluster.plugins.module_utils._sweep.slurm_jobs"
+
+    def refusal(user):
+        check = f"import {module} as jobs; jobs.refuse_if_shared('a', ['{user}'], dict(PATH='/absent'))"
+        argv = [*network["a"].prefix, "unshare", "--map-user=61234", sys.executable, "-c", check]
+        return subprocess.run(argv, capture_output=True, text=True, check=False).stderr
+
+    with subprocess.Popen([*network["a"].prefix, "bash", "-c", step], stdin=subprocess.PIPE):
+        wait_for(lambda: len(network["a"].processes("cat")) == 2, "the job to start")
+        assert "42 of 61234" in refusal("me")
+        assert "42 of" not in refusal("61234")

@@ -57,9 +57,17 @@ def _slurm_processes() -> dict[int, str]:
     commands = {}
     for directory in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
-            if (directory / "comm").read_bytes().startswith(b"slurm"):
+            if (directory / "comm").read_bytes().startswith(b"slurm") and not _is_another_hosts(directory):
                 commands[int(directory.name)] = (directory / "cmdline").read_text(errors="replace")
     return commands
+
+
+def _is_another_hosts(process: Path) -> bool:
+    """One with its own network, as when a test cluster lives in containers on this machine."""
+    try:
+        return os.readlink(process / "ns/net") != os.readlink("/proc/self/ns/net")
+    except PermissionError:
+        return False
 
 
 def _running_steps(commands: dict[int, str]) -> dict[str, str]:
