@@ -9,10 +9,10 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from ._errors import ShakedownError
 from ._process import children_by_parent
@@ -84,6 +84,26 @@ def run(
     return Finished(argv, process.returncode, stdout.decode("utf-8", "replace"), stderr.decode("utf-8", "replace"))
 
 
+class Turn(NamedTuple):
+    """One run of a Repeated command. Times are time.monotonic()."""
+
+    began: float
+    ended: float
+    outcome: Finished | ShakedownError
+
+    def finished(self) -> Finished:
+        if isinstance(self.outcome, ShakedownError):
+            raise self.outcome
+        return self.outcome
+
+
+@dataclass
+class _Running:
+    pid: int
+    began: float
+    output: bytes = b""
+
+
 class Repeated:
     """A command that is run thousands of times, for a fraction of run()'s CPU. Its two streams are merged."""
 
@@ -93,34 +113,65 @@ class Repeated:
         self._env = {os.fsencode(name): os.fsencode(value) for name, value in env.items()}
 
     def run(self, timeout_s: float) -> Finished:
+        (turn,) = self.overlapping(1, 1, timeout_s, threading.Event())
+        return turn.finished()
+
+    def overlapping(self, count: int, parallel: int, timeout_s: float, stop: threading.Event) -> Iterator[Turn]:
+        """Many runs from one thread. Once `stop` is set none starts, and those under way are still waited for."""
+        running: dict[int, _Running] = {}  # by pipe, oldest first
+        readable = select.poll()
+        while (more := count and not stop.is_set()) or running:
+            if more and len(running) < parallel:  # one at a time, so that an end is seen without delay
+                count, began = count - 1, time.monotonic()
+                try:
+                    source, pid = self._spawn()
+                except OSError as error:
+                    yield Turn(began, began, ShakedownError(f"cannot run {self._argv[0]}: {error.strerror}"))
+                    continue
+                running[source] = _Running(pid, began)
+                readable.register(source)
+            oldest = next(iter(running))
+            deadline = running[oldest].began + timeout_s
+            idle = not (more and count and len(running) < parallel)
+            events = readable.poll(1000 * max(0.0, deadline - time.monotonic()) if idle else 0)
+            now = time.monotonic()
+            ended = {}  # and whether in time
+            for source, _ in events:
+                if text := os.read(source, 4096):
+                    running[source].output = running[source].output[-4096:] + text
+                else:
+                    ended[source] = True
+            if now >= deadline:
+                ended.setdefault(oldest, False)
+            for source, in_time in ended.items():
+                readable.unregister(source)
+                os.close(source)
+                run = running.pop(source)
+                yield Turn(run.began, now, self._reap(run, None if in_time else timeout_s))
+
+    def _spawn(self) -> tuple[int, int]:
         source, sink = os.pipe()
         streams = [(os.POSIX_SPAWN_DUP2, sink, 1), (os.POSIX_SPAWN_DUP2, sink, 2)]
         try:
             pid = os.posix_spawn(self._encoded[0], self._encoded, self._env, file_actions=streams, setpgroup=0)
-        except OSError as error:
+        except OSError:
             os.close(source)
-            raise ShakedownError(f"cannot run {self._argv[0]}: {error.strerror}") from error
+            raise
         finally:
             os.close(sink)
         _waited_for.add(pid)
-        readable = select.poll()
-        readable.register(source)
-        output, deadline = b"", time.monotonic() + timeout_s
-        while (in_time := readable.poll(max(0.0, deadline - time.monotonic()) * 1000)) and (
-            more := os.read(source, 4096)
-        ):
-            output = output[-4096:] + more
-        os.close(source)
-        if not in_time:
-            _kill_group(pid)
-        _waited_for.discard(pid)
-        code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-        finished = Finished(self._argv, code, output.decode("utf-8", "replace"), "")
-        if not in_time:
-            raise CommandTimeoutError(
-                f"{os.path.basename(self._argv[0])} did not finish in {timeout_s:g} s: {finished.words}"
-            )
-        return finished
+        return source, pid
+
+    def _reap(self, run: _Running, missed_s: float | None) -> Finished | ShakedownError:
+        if missed_s is not None:
+            _kill_group(run.pid)
+        _waited_for.discard(run.pid)
+        code = os.waitstatus_to_exitcode(os.waitpid(run.pid, 0)[1])
+        finished = Finished(self._argv, code, run.output.decode("utf-8", "replace"), "")
+        if missed_s is None:
+            return finished
+        name = os.path.basename(self._argv[0])
+        return CommandTimeoutError(f"{name} did not finish in {missed_s:g} s: {finished.words}")
 
 
 def kill_running() -> None:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
+import threading
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from ... import _commands
 from ..._errors import ShakedownError
 from ..interface import Submitter
-from ..load import RejectedError
+from ..load import Attempt, Load, RejectedError
 from .job import Job
 from .way import Way
 
@@ -51,19 +52,38 @@ class Sbatch(Submitter):
         self._command = _commands.Repeated(argv, env)
 
     def submit(self) -> str:
-        finished = self._command.run(_TIMEOUT_S)
-        if finished.code == 0:
-            # A site's wrapper or filter may print more than the id.
-            if found := re.search(r"(?m)^(?:Submitted batch job )?(\d+)(;\S+)?\s*$", finished.stdout):
-                return found[1]
-            raise ShakedownError(f"sbatch gave no job id: {finished.words or 'it printed nothing'}")
-        if finished.code < 0 or _NO_ANSWER.search(finished.words):
-            raise ShakedownError(f"the controller did not answer: {finished.words or 'sbatch was killed'}")
-        raise RejectedError(finished.words or f"sbatch exited {finished.code}")
+        return _job_id(self._command.run(_TIMEOUT_S))
+
+
+class _SlurmSbatch(Sbatch):
+    def run(self, load: Load, deliver: Callable[[Attempt], None], stop: threading.Event) -> None:
+        """A closed loop needs no threads, whose switching takes CPU time from sbatch."""
+        if load.rate_per_s:
+            super().run(load, deliver, stop)
+            return
+        for turn in self._command.overlapping(load.jobs, load.parallel, _TIMEOUT_S, stop):
+            times = (turn.began, turn.began, turn.ended, 0.0)
+            try:
+                deliver(Attempt(*times, _job_id(turn.finished())))
+            except ShakedownError as error:
+                stop.set()
+                deliver(Attempt(*times, None, str(error), isinstance(error, RejectedError)))
+
+
+def _job_id(finished: _commands.Finished) -> str:
+    if finished.code == 0:
+        # A site's wrapper or filter may print more than the id.
+        if found := re.search(r"(?m)^(?:Submitted batch job )?(\d+)(;\S+)?\s*$", finished.stdout):
+            return found[1]
+        raise ShakedownError(f"sbatch gave no job id: {finished.words or 'it printed nothing'}")
+    if finished.code < 0 or _NO_ANSWER.search(finished.words):
+        raise ShakedownError(f"the controller did not answer: {finished.words or 'sbatch was killed'}")
+    raise RejectedError(finished.words or f"sbatch exited {finished.code}")
 
 
 class SbatchWay(Way):
     def submitter(self, job: Job) -> Submitter:
         script = self.context.directory / f"{uuid.uuid4().hex}.sh"
         script.write_text(job.script)
-        return Sbatch([self.client.access.path("sbatch"), *sbatch_arguments(job), str(script)], self.client.access.env)
+        argv = [self.client.access.path("sbatch"), *sbatch_arguments(job), str(script)]
+        return _SlurmSbatch(argv, self.client.access.env)
