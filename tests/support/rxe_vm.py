@@ -141,7 +141,7 @@ def rxe_guest(directory, cpus=2):
         *(word for place in firmware for word in ("-L", place)),
         *("-nodefaults", "-no-reboot", "-display", "none", "-serial", "stdio"),
         *("-kernel", image, "-initrd", directory / "initrd"),
-        *("-append", "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests no_timer_check"),
+        *("-append", "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests no_timer_check tsc=reliable"),
         *("-virtfs", f"{share},path=/usr,mount_tag=host", "-virtfs", f"{share},path={tools.root},mount_tag=tools"),
         *("-netdev", f"user,id=ssh,restrict=on,hostfwd=tcp:127.0.0.1:{port}-10.0.2.15:22"),
         *("-device", "virtio-net-pci,netdev=ssh,romfile=", "-device", "virtio-rng-pci"),
