@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import os
 import tempfile
 from pathlib import Path
 from typing import Any
 
 from ...plugins.module_utils._errors import InputError, ShakedownError
-from ...plugins.plugin_utils import _logs
+from ...plugins.plugin_utils import _logs, _secrets
 from ...plugins.plugin_utils._gate.in_run import close_baseline, open_baseline
 from ...plugins.plugin_utils._logs.readings import to_cases
 from ...plugins.plugin_utils._options import read_options
@@ -38,6 +39,7 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    _secrets.remember(os.environ)  # a log from this CI job may hold its tokens
     logs: dict[str, str] = {}
     with tempfile.TemporaryDirectory(prefix="shakedown-") as scratch:
         current = Run(Path(scratch))

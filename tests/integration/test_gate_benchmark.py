@@ -25,7 +25,9 @@ def test_commands_are_measured_and_every_fault_is_an_error(playbook, tmp_path):
         command("absent", ["no-such-program"]),
         command("flood", "head -c 40M /dev/zero | tr '\\0' x"),
         command(
-            "secret", 'echo "$API_TOKEN"; echo rate "$N"; sleep 300 &', env={"API_TOKEN": "made-up-secret", "N": 7}
+            "secret",
+            'echo "$API_TOKEN $GITHUB_TOKEN"; echo rate "$N"; sleep 300 &',
+            env={"API_TOKEN": "made-up-secret", "N": 7},
         ),
         {**criterion, "chdir": "tests/fixtures/logs"},
     ]
@@ -35,7 +37,7 @@ def test_commands_are_measured_and_every_fault_is_an_error(playbook, tmp_path):
         "lab-a",
         tags="benchmark",
         variables={"benchmark_commands": commands},
-        env={"GITHUB_STEP_SUMMARY": summary},
+        env={"GITHUB_STEP_SUMMARY": summary, "GITHUB_TOKEN": "made-up-token"},
     ).wait()
 
     assert run.code != 0
@@ -53,7 +55,7 @@ def test_commands_are_measured_and_every_fault_is_an_error(playbook, tmp_path):
     assert "out of memory" in run.case("crash")["details"]
     assert run.case("secret")["metrics"]["rate"]["samples"] == [7, 7, 7]
     assert run.case("cargo: sum 1000")["metrics"]["time"]["samples"] == [4805.5, 4805.5]
-    assert not [path for path in run.report_dir.rglob("*.*") if path.is_file() and "made-up-secret" in path.read_text()]
+    assert not [path for path in run.report_dir.rglob("*.*") if path.is_file() and "made-up-" in path.read_text()]
     assert summary.read_text() == run.summary
     assert "not compared" in run.summary
     run.assert_nothing_left()

@@ -75,7 +75,7 @@ def _updated(path: Path, old_text: str | None, results: Results, gather: bool) -
     yaml = _writer()
     if old_text is None:
         data, old = yaml.load(_NEW_FILE), Baseline(path.stem, {})
-        data.update(cases=[], environment={}, hosts={}, runs=[])
+        data.update({"cases": [], "environment": {}, "hosts": {}, "runs": []})
     else:
         data = document.load_yaml(path, old_text.replace("\r\n", "\n"), "rt")
         old = document.parse(path.stem, data)
@@ -178,7 +178,7 @@ def _update_origin(data: Any, new: Baseline, scope: Scope, gather: bool) -> None
             _set(hosts, suite, _inline(sorted(set(names))) if names else None)
     partial = not scope.whole or scope.left_out
     earlier = [run for run in data["runs"] if (gather or partial) and run.get("id") != new.runs[0]["id"]]
-    data.update(environment=environment, hosts=hosts, runs=[*earlier, _inline(new.runs[0])][-MOST_RUNS:])
+    data.update({"environment": environment, "hosts": hosts, "runs": [*earlier, _inline(new.runs[0])][-MOST_RUNS:]})
 
 
 def _set(entry: Any, key: str, value: Any) -> None:

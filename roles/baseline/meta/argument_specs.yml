@@ -19,7 +19,8 @@ argument_specs:
         type: bool
         default: false
         description:
-          - Store this run as the baseline, if it passes. Tolerances, floors and comments in the file stay, as do the cases of suites and hosts that were left out.
+          - Store this run as the baseline, if it passes.
+            Tolerances, floors and comments in the file stay, as do the cases of suites and hosts that were left out.
       baseline_gather:
         type: bool
         default: false

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-import shlex
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from ....module_utils._benchmark import BenchmarkService
 from ....module_utils._errors import InputError, ShakedownError
+from ... import _secrets
 from ..._agent import Agent, AgentLostError
 from ..._cases import Case, Status
 from ..._logs.readings import Reading, to_cases
@@ -39,10 +40,12 @@ class Benchmark(Suite):
         return bool(self._commands)
 
     def measure(self, task: Task) -> Iterator[Case]:
+        _secrets.remember(os.environ)  # a local command inherits a CI job's tokens, and may print them
         self._agent = task.start_agent(BenchmarkService)
         for command in self._commands:
-            line = command.command if isinstance(command.command, str) else shlex.join(command.command)
-            task.run.describe(task.host, {f"benchmark {command.name}": line})
+            # Only a checksum, since a command may hold a secret and baselines go into git.
+            checksum = zlib.crc32(repr(command.command).encode())
+            task.run.describe(task.host, {f"command of {command.name}": f"checksum {checksum:08x}"})
             for case in self._measure(task, command):
                 self._source[case.name] = command
                 yield case
