@@ -21,7 +21,7 @@ from tests.support import programs
 from tests.support.playbook import ROOT
 from tests.support.slurm import SUITES, slurm_cluster
 from tests.support.waiting import wait_for
-from tests.support.ways import Ways, submit
+from tests.support.ways import NO_PURGE, cleaned_up_ways, submit
 
 MACHINE = os.uname().machine
 SLOWLY = {"burst_via": "libslurm", "burst_mode": "paced", "burst_rate": 5, "burst_tiers": [3000], "burst_repeats": 1}
@@ -29,16 +29,13 @@ SLOWLY = {"burst_via": "libslurm", "burst_mode": "paced", "burst_rate": 5, "burs
 
 @pytest.fixture(scope="module")
 def slurm(tmp_path_factory):
-    with slurm_cluster(tmp_path_factory.mktemp("slurm"), sandbox_nodes=1) as cluster:
+    with slurm_cluster(tmp_path_factory.mktemp("slurm"), sandbox_nodes=1, slurm_config_set=NO_PURGE) as cluster:
         yield cluster
 
 
 @pytest.fixture
 def ways(slurm, tmp_path):
-    made = Ways(slurm, tmp_path)
-    yield made
-    assert not made.context.journal.undo_all()
-    assert not slurm.queue()
+    yield from cleaned_up_ways(slurm, tmp_path)
 
 
 def submissions(slurm):
@@ -107,6 +104,15 @@ def test_it_stops_when_told_and_reports_every_job(ways):
         submitter.run(Load(3000, 4, rate_per_s=20), deliver, stop)
     assert len(attempts) < 3000
     assert {attempt.job_id for attempt in attempts} == {record.id for record in batch.poll()}
+
+
+def test_it_works_in_lab_from_the_oldest_python(playbook):
+    python = programs.conda("python=3.9") / "bin/python"
+    variables = {"burst_via": "libslurm", "burst_tiers": [12], "burst_repeats": 1, "ansible_python_interpreter": python}
+    run = playbook(tags="burst", variables=variables).wait()
+    assert run.code == 0, run.output
+    assert run.case("jobs=12 via=libslurm")["metrics"]["completed"]["value"] == 12
+    run.assert_nothing_left()
 
 
 def start_and_find_helper(playbook, slurm):

@@ -9,7 +9,7 @@ import pytest
 from ansible_collections.shakedown.cluster.plugins.module_utils._errors import ShakedownError
 from ansible_collections.shakedown.cluster.plugins.module_utils._schedulers.slurm.rest import credentials
 from tests.support.rest_proxy import proxy, write_certificate
-from tests.support.ways import Ways, cluster_with_every_way, needs_slurmrestd, submit
+from tests.support.ways import NO_PURGE, cleaned_up_ways, cluster_with_every_way, needs_slurmrestd, submit
 
 ONE_TIER = {"burst_via": "rest", "burst_tiers": [12], "burst_repeats": 1}
 
@@ -17,16 +17,15 @@ ONE_TIER = {"burst_via": "rest", "burst_tiers": [12], "burst_repeats": 1}
 @pytest.fixture(scope="module")
 def slurm(tmp_path_factory):
     needs_slurmrestd()
-    with cluster_with_every_way(tmp_path_factory.mktemp("slurm"), sandbox_nodes=1) as cluster:
+    with cluster_with_every_way(
+        tmp_path_factory.mktemp("slurm"), sandbox_nodes=1, slurm_config_set=NO_PURGE
+    ) as cluster:
         yield cluster
 
 
 @pytest.fixture
 def ways(slurm, tmp_path):
-    made = Ways(slurm, tmp_path)
-    yield made
-    assert not made.context.journal.undo_all()
-    assert not slurm.queue()
+    yield from cleaned_up_ways(slurm, tmp_path)
 
 
 def token_line(slurm, *arguments):

@@ -6,7 +6,7 @@ import pytest
 
 from ansible_collections.shakedown.cluster.plugins.module_utils._schedulers.interface import Phase
 from tests.support.waiting import wait_for
-from tests.support.ways import Ways, cluster_with_every_way, needs_slurmrestd, submit
+from tests.support.ways import cleaned_up_ways, cluster_with_every_way, needs_slurmrestd, submit
 
 FIELDS = (
     "UserID GroupID State PriorityLong Partition Account Comment WCKey Feature Licenses TimeLimit MinMemory "
@@ -24,9 +24,7 @@ def slurm(request, tmp_path_factory):
 
 @pytest.fixture
 def ways(slurm, tmp_path):
-    made = Ways(slurm, tmp_path)
-    yield made
-    assert not made.context.journal.undo_all()
+    yield from cleaned_up_ways(slurm, tmp_path)
 
 
 @pytest.fixture(params=["libslurm", "rest"])

@@ -16,6 +16,8 @@ from ansible_collections.shakedown.cluster.plugins.plugin_utils._options import 
 from ansible_collections.shakedown.cluster.plugins.plugin_utils._suites.burst import BurstSuite
 from tests.support.slurm import slurm_cluster
 
+NO_PURGE = {"MinJobAge": 3600}  # for tests that count all that was ever submitted
+
 
 def burst_options(**variables):
     """As the agent gets them."""
@@ -39,6 +41,14 @@ class Ways:
 
     def batch(self, via, command="true", held=True, **variables):
         return self.driver(via, **variables).batch(self.spec(command, held))
+
+
+def cleaned_up_ways(slurm, directory):
+    """The body of a fixture. The journal alone must be enough to remove every job."""
+    ways = Ways(slurm, directory)
+    yield ways
+    assert not ways.context.journal.undo_all()
+    assert not slurm.queue()
 
 
 def submit(batch, jobs=1, parallel=1, rate_per_s=None):

@@ -14,19 +14,16 @@ from .._schedulers.slurm.client import SlurmClient
 from .._schedulers.slurm.rest.way import SANDBOX_URL
 from . import loopback, slurm_conf
 from .base import Sandbox
+from .slurm_rehearsal import MOST_NODES
 from .slurm_runtime import find_runtime
 from .slurmrestd import Slurmrestd
-
-_MOST_NODES = 128  # each is a slurmd on this machine
 
 
 class SlurmSandbox(Sandbox):
     @classmethod
     def check(cls, options: Mapping[str, Any]) -> None:
-        if options["sandbox_nodes"] > _MOST_NODES:
-            raise InputError(
-                f"sandbox_nodes must be {_MOST_NODES} at most for Slurm, and is {options['sandbox_nodes']}"
-            )
+        if options["sandbox_nodes"] > MOST_NODES:
+            raise InputError(f"sandbox_nodes must be {MOST_NODES} at most for Slurm, and is {options['sandbox_nodes']}")
         if not re.fullmatch(r"[a-z][a-z0-9.-]*", options["sandbox_debian_suite"] or "none"):
             raise InputError(
                 f"sandbox_debian_suite={options['sandbox_debian_suite']} is no name of a suite, such as trixie"

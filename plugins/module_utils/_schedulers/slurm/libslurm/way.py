@@ -29,7 +29,8 @@ from .locate import locate
 _START_TIMEOUT_S = 60
 _ANSWER_TIMEOUT_S = 150
 _IMPORT_ROOT = Path(__file__).parents[__name__.count(".")]  # the agent's bundle, or the installed collection's root
-_BOOTSTRAP = f"import sys; sys.path.insert(0, sys.argv[1]); from {__package__}.helper import main; main()"
+_PACKAGE = __name__.rpartition(".")[0]  # Python 3.9 sets no __package__ in a zip
+_BOOTSTRAP = f"import sys; sys.path.insert(0, sys.argv[1]); from {_PACKAGE}.helper import main; main()"
 
 
 class _UnloadableError(ShakedownError):
@@ -114,6 +115,8 @@ class _Helper(Submitter):
         return attempt.job_id
 
     def run(self, load: Load, deliver: Callable[[Attempt], None], stop: threading.Event) -> None:
+        if stop.is_set():
+            return
         self._send(load)
         told_to_stop = False
         patience_s = _ANSWER_TIMEOUT_S + 1 / (load.rate_per_s or 1)
