@@ -2,6 +2,7 @@
 
 import os
 import signal
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -44,7 +45,7 @@ def cluster(control_plane):
 
 @pytest.fixture
 def burst(cluster, tmp_path):
-    return lambda **variables: direct_burst(tmp_path / "agent", cluster.variables, **variables)
+    return lambda **variables: direct_burst(Path(tempfile.mkdtemp(dir=tmp_path)), cluster.variables, **variables)
 
 
 @pytest.fixture(params=["stand-in", "real"])

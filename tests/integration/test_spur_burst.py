@@ -37,7 +37,7 @@ def test_held_with_the_jobs_own_clocks(spur, playbook, tmp_path):
 @pytest.mark.parametrize(
     ("variables", "words"),
     [
-        ({"burst_command": "exit 3"}, "2 × FAILED (exit code 3:0, NonZeroExitCode)"),
+        ({"burst_command": "sleep 1; exit 3"}, "2 × FAILED (exit code 3:0, NonZeroExitCode)"),
         ({"burst_qos": "none"}, "QOS 'none' does not exist"),
         ({"burst_sbatch_options": "--cpus-per-task=9999", "burst_drain_timeout": 3}, "2 × PENDING (Resources)"),
     ],

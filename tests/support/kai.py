@@ -38,7 +38,7 @@ def kai_programs():
 def install_kinds(cluster, crds=None):
     """KAI's own definitions if there are any, and else ones that take any field. Then its default shard."""
     if crds and crds.is_dir():
-        argv = [kubernetes_programs()["kubectl"], "apply", "--server-side", f"--filename={crds}"]
+        argv = [kubernetes_programs()["kubectl"], "apply", "--server-side", f"--filename={crds.resolve()}"]
         subprocess.run(argv, env={**cluster.scheduler_env, "HOME": str(cluster.directory)}, check=True, timeout=180)
     else:
         for path, (kind, scope) in _KINDS.items():

@@ -56,7 +56,9 @@ class Spur:
 
     def start(self, playbook, **variables):
         """A burst on it."""
-        variables = {"sandbox_enabled": False, "scheduler_env": self.scheduler_env, "burst_repeats": 1, **variables}
+        # Spur 0.8.0 can lose the end of a job that is over before its start is recorded, so these take a moment.
+        usual = {"burst_repeats": 1, "burst_command": "sleep 1", "burst_drain_timeout": 90}
+        variables = {"sandbox_enabled": False, "scheduler_env": self.scheduler_env, **usual, **variables}
         env = {"ANSIBLE_REMOTE_TMP": self.directory / "ansible"}
         return playbook(tags="burst", variables=variables, prefix=self.prefix, env=env)
 

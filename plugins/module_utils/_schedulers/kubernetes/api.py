@@ -22,7 +22,6 @@ Object = dict[str, Any]
 
 JSON = "application/json"
 ONLY_METADATA = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
-_TIMEOUT_S = 70  # the server gives up by itself after 60
 _THROTTLE_PATIENCE_S = 120
 _NETWORK_ERRORS = (OSError, http.client.HTTPException)
 
@@ -172,7 +171,6 @@ class Api:
         try:
             if connection.sock is None:
                 connection.connect()
-                connection.sock.settimeout(_TIMEOUT_S)
             yield connection
         except BaseException as error:
             connection.close()

@@ -66,7 +66,9 @@ class PodBatch(Batch):
         self.closed = False
 
     def submitter(self) -> Submitter:
-        self._context.wait_for(lambda: self.watch.check() or self.watch.connected.is_set(), "the watch to start", 120)
+        while not self.watch.connected.wait(0.1):
+            self._context.check()
+            self.watch.check()
         return self._submitter
 
     def poll(self) -> Iterable[Record]:

@@ -15,6 +15,7 @@ from .credentials import basic
 from .kubeconfig import Kubeconfig
 
 _CONNECT_TIMEOUT_S = 15
+_ANSWER_TIMEOUT_S = 70  # the server gives up by itself after 60
 
 
 class Route:
@@ -48,6 +49,7 @@ class Connection(http.client.HTTPConnection):
         super().connect()
         if self._route.secure:
             self.sock = self.tls.wrap_socket(self.sock, server_hostname=self._route.tls_name)
+        self.sock.settimeout(_ANSWER_TIMEOUT_S)
 
     @property
     def reusable(self) -> bool:

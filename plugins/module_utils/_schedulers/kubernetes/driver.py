@@ -14,6 +14,7 @@ from ..interface import Batch, Findings, JobSpec, Limit, Scheduler
 from . import binding, kubeconfig, nodes, pod, rate_limit
 from .api import JSON, Api, ApiError, Object
 from .batch import PodBatch
+from .nodes import Node
 from .owned import NAMESPACES, Owner
 
 _AS_TABLE = f"{JSON};as=Table;v=v1;g=meta.k8s.io,{JSON}"  # what kubectl get asks for
@@ -33,7 +34,7 @@ class Kubernetes(Scheduler):
         return Api(self.access, self.options["burst_kube_context"], self.context.sleep)
 
     @cached_property
-    def nodes(self) -> dict[str, nodes.Node]:
+    def nodes(self) -> dict[str, Node]:
         return {node.name: node for node in map(nodes.parse_node, self.api.items("/api/v1/nodes"))}
 
     @cached_property
@@ -65,10 +66,10 @@ class Kubernetes(Scheduler):
             ) from error
 
     @cached_property
-    def _usable(self) -> list[nodes.Node]:
+    def _usable(self) -> list[Node]:
         return [self.nodes[name] for name, obstacle in self._obstacles.items() if not obstacle]
 
-    def obstacle(self, node: nodes.Node) -> str | None:
+    def obstacle(self, node: Node) -> str | None:
         return nodes.obstacle(node, self._spec)
 
     def manifest(self, spec: JobSpec) -> Object:

@@ -23,8 +23,8 @@ _DEFAULTS = {
     "queueLabelKey": "kai.scheduler/queue",
     "nodePoolLabelKey": "kai.scheduler/node-pool",
 }
-# No quota and no weight make a fair share of nothing, so the run takes what is idle and reclaims from nobody.
-_IDLE_ONLY = {resource: {"quota": 0, "limit": -1, "overQuotaWeight": 0} for resource in ("cpu", "gpu", "memory")}
+# No quota and no weight make a fair share of nothing, so the run reclaims from no other queue.
+_NO_SHARE = {resource: {"quota": 0, "limit": -1, "overQuotaWeight": 0} for resource in ("cpu", "gpu", "memory")}
 _SHARD_TIMEOUT_S = 300
 
 
@@ -133,7 +133,7 @@ class Kai(Kubernetes):
         parent, leaf = self._pool(shard), f"{self._pool(shard)}-jobs"
         for name, place in ((parent, {}), (leaf, {"parentQueue": parent})):
             metadata = {"name": name, "labels": self._pool_label(shard)}
-            spec = {"resources": _IDLE_ONLY, **place}
+            spec = {"resources": _NO_SHARE, **place}
             self.owner.create(
                 _QUEUES, {"apiVersion": "scheduling.run.ai/v2", "kind": "Queue", "metadata": metadata, "spec": spec}
             )

@@ -80,7 +80,7 @@ def parse_status(pod: Object) -> Status:
         each for each in status.get("conditions", []) if each["type"] == "PodScheduled" and each["status"] != "True"
     ]
     causes = [status, *failed, *(state["waiting"] for state in states if "waiting" in state), *unmet]
-    cause = next((each for each in causes if each.get("reason")), {})
+    cause: Object = next((each for each in causes if each.get("reason")), {})
     return Status(
         name=pod["metadata"]["name"],
         phase=sys.intern(status.get("phase", "Pending")),
