@@ -1,0 +1,19 @@
+---
+# ib_write_bw on every RDMA rail that two hosts share, and TCP where they share none.
+sweep_engine: auto
+sweep_sizes: 1MiB..32MiB
+sweep_pairs: neighbours
+
+# The network for a TCP sweep, as an interface or a subnet. Without it, the one that ssh uses.
+# sweep_address: ib0
+
+# GPU memory in place of host memory.
+# sweep_memory: cuda
+
+# The rate that every port must have, in Gb/s. Without it, ports are compared with their peers.
+# health_expect_rate: 400
+# Ports that are down on purpose.
+# health_ignore: [mlx5_bond_0]
+
+# A sweep fills the links, so a host that runs other people's Slurm jobs is refused unless this is true.
+allow_disruption: false
