@@ -13,6 +13,7 @@ build_ignore:
   - ".*"
   - "*.tar.gz"
   - ansible.cfg
+  - awx
   - benchmarks
   - cli
   - collections

@@ -13,5 +13,8 @@
 - name: Bring slurm.conf to what the inventory declares
   hosts: slurm_hosts
   gather_facts: false
-  roles:
-    - shakedown.cluster.slurm_config
+  tasks:
+    - name: Include the slurm_config role
+      ansible.builtin.import_role:
+        name: shakedown.cluster.slurm_config
+        rolespec_validate: false  # its first step does that, and takes a blank survey answer as unset

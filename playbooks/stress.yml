@@ -1,6 +1,7 @@
 ---
 # A red case fails no task, so that the other suites still run. The last play sets the exit code.
 # "localhost:all" keeps the first and last plays alive with an empty inventory and with --limit.
+# The first play checks every variable, and takes a blank survey answer as unset, which rolespec_validate would not.
 - name: Check the input and open the run
   hosts: localhost:all
   gather_facts: false
@@ -8,12 +9,15 @@
     - name: Open the run
       shakedown.cluster.open_run:
         whole_inventory: true
+      delegate_to: "{{ report_host | default(inventory_hostname, true) }}"
       run_once: true  # noqa: run-once[task]
       tags: [always]
 
 - name: Test the schedulers
   hosts: schedulers
   gather_facts: false
+  vars:
+    shakedown_run_is_open: true
   tasks:
     - name: Job bursts
       tags: [burst]
@@ -21,6 +25,7 @@
         - name: Include the burst role
           ansible.builtin.include_role:
             name: shakedown.cluster.burst
+            rolespec_validate: false
       rescue:
         - name: Go on to the other suites
           ansible.builtin.meta: noop
@@ -31,6 +36,7 @@
         - name: Include the hetjob role
           ansible.builtin.include_role:
             name: shakedown.cluster.hetjob
+            rolespec_validate: false
       rescue:
         - name: Go on to the other suites
           ansible.builtin.meta: noop
@@ -43,6 +49,8 @@
 - name: Test the fabric
   hosts: fabric
   gather_facts: false
+  vars:
+    shakedown_run_is_open: true
   tasks:
     - name: Read the ports before the sweep
       tags: [health]
@@ -50,6 +58,7 @@
         - name: Include the health role
           ansible.builtin.include_role:
             name: shakedown.cluster.health
+            rolespec_validate: false
             tasks_from: before
       rescue:
         - name: Go on to the other suites
@@ -61,6 +70,7 @@
         - name: Include the sweep role
           ansible.builtin.include_role:
             name: shakedown.cluster.sweep
+            rolespec_validate: false
       rescue:
         - name: Go on to the other suites
           ansible.builtin.meta: noop
@@ -71,6 +81,7 @@
         - name: Include the health role
           ansible.builtin.include_role:
             name: shakedown.cluster.health
+            rolespec_validate: false
             tasks_from: after
       rescue:
         - name: Go on to the other suites
@@ -79,6 +90,8 @@
 - name: Run the site's own benchmarks
   hosts: all
   gather_facts: false
+  vars:
+    shakedown_run_is_open: true
   tasks:
     - name: Benchmarks
       tags: [benchmark]
@@ -86,6 +99,7 @@
         - name: Include the benchmark role
           ansible.builtin.include_role:
             name: shakedown.cluster.benchmark
+            rolespec_validate: false
       rescue:
         - name: Go on to the other suites
           ansible.builtin.meta: noop
@@ -94,6 +108,13 @@
   hosts: localhost:all
   gather_facts: false
   tasks:
+    - name: Compare with the baseline, and write the reports
+      shakedown.cluster.judge:
+        step: close
+      delegate_to: "{{ report_host | default(inventory_hostname, true) }}"
+      run_once: true  # noqa: run-once[task]
+      tags: [always]
+
     - name: Give the verdict
       shakedown.cluster.judge:
       run_once: true  # noqa: run-once[task]

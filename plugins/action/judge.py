@@ -2,50 +2,102 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from contextlib import contextmanager
+from typing import Any, ClassVar
 
 from ansible.utils.display import Display
 
+from ..module_utils._errors import ShakedownError
 from ..plugin_utils._action import Action
 from ..plugin_utils._cases import Case, Results, Status
 from ..plugin_utils._gate.in_run import close_baseline, finished
-from ..plugin_utils._reports import directory, step_summary, terminal
+from ..plugin_utils._report_host import ReportHost
+from ..plugin_utils._reports import directory, markdown, step_summary, terminal
+from ..plugin_utils._reports.text import printable
+from ..plugin_utils._run import Run
 from ..plugin_utils._task import Task
 from ..plugin_utils._verdict import is_green, verdict_line
 
 
 class ActionModule(Action):
+    # Ansible takes artifacts only from a task that succeeds, so closing and failing are two steps.
+    argument_spec: ClassVar[dict[str, Any]] = {"step": {"type": "str", "choices": ["exit", "close"], "default": "exit"}}
     _requires_connection = False
 
     def execute(self, task: Task, arguments: dict[str, Any]) -> dict[str, Any]:
-        run = task.run
         if task.check_mode:
-            return _judge_check(task)
-        for case in _unearned(finished(run), run.refused):
-            run.record(case)
-        if not (run.stashed("opened") or {}).get("whole_inventory"):
-            run.update_header(scope=_scope_of_roles(task))
-        close_baseline(run)
-        run.update_header(complete=True)
+            return _judge_check(task) if arguments["step"] == "exit" else {}
+        if not task.run.results().run["complete"]:
+            _close(task)
+        results = task.run.results()
+        result = {"msg": verdict_line(results), "is_verdict": True}
+        if arguments["step"] == "exit" and not is_green(results):
+            return {**result, "failed": True}
+        return {**result, "ansible_stats": {"data": _artifacts(results), "per_host": False, "aggregate": False}}
+
+
+def _close(task: Task) -> None:
+    run = task.run
+    for case in _unearned(finished(run), run.refused):
+        run.record(case)
+    if not (run.stashed("opened") or {}).get("whole_inventory"):
+        run.update_header(scope=_scope_of_roles(task))
+    keeper = ReportHost(task, *run.stashed("report host")) if run.stashed("report host") else None
+    _close_baseline(run, keeper)
+    run.update_header(complete=True)
+    run.publish()
+    if keeper and run.report_dir:
+        with _as_case(run, "keep the reports"):
+            keeper.store_reports(run.report_dir)
+            task.say(f"the reports are kept in {keeper.where('reports', run.id)}")
         run.publish()
-        results = run.results()
-        if run.report_dir:
-            directory.release(run.report_dir)
-        if problem := step_summary.append(results):
-            task.say(problem, color="yellow")
-        if not run.stashed("callback"):  # which would print this after the recap
-            Display().display(terminal.render(results, run.report_dir))
-        artifacts = {
-            "shakedown_passed": is_green(results),
-            "shakedown_verdict": verdict_line(results),
-            "shakedown_run_id": run.id,
-            "shakedown_counts": dict(Counter(str(case.status) for case in results.cases)),
-            "shakedown_figures": terminal.headline_figures(results),
-        }
-        run.stash("artifacts", artifacts)
-        return {"failed": not is_green(results), "msg": verdict_line(results), "is_verdict": True}
+    results = run.results()
+    if run.report_dir:
+        directory.release(run.report_dir)
+    if problem := step_summary.append(results):
+        task.say(problem, color="yellow")
+    if "AWX_ISOLATED_DATA_DIR" in os.environ:  # under ansible-runner, where the output may be all that lasts
+        Display().display(printable(markdown.render(results)))
+    if not run.stashed("callback"):  # which would print this after the recap
+        Display().display(terminal.render(results, run.report_dir))
+
+
+def _close_baseline(run: Run, keeper: ReportHost | None) -> None:
+    settings = run.stashed("baseline") or {}
+    if not (keeper and settings.get("baseline_save")):
+        close_baseline(run)
+        return
+    with _as_case(run, "save the baseline"):
+        keeper.fetch_baseline(settings["name"], must_exist=False)  # someone may have edited it during the run
+    close_baseline(run)
+    header = run.results().run.get("baseline", {})
+    if header.get("saved"):
+        header.update(saved=False, file=keeper.where("baselines", f"{settings['name']}.yml"))
+        with _as_case(run, "save the baseline"):
+            keeper.store_baseline(settings["name"])
+            header["saved"] = True
+        run.update_header(baseline=header)
+
+
+@contextmanager
+def _as_case(run: Run, name: str) -> Iterator[None]:
+    try:
+        yield
+    except ShakedownError as error:
+        run.record(Case("run", "localhost", name, Status.ERROR, str(error)))
+
+
+def _artifacts(results: Results) -> dict[str, Any]:
+    return {
+        "shakedown_passed": is_green(results),
+        "shakedown_verdict": verdict_line(results),
+        "shakedown_run_id": results.run["id"],
+        "shakedown_counts": dict(Counter(str(case.status) for case in results.cases)),
+        "shakedown_figures": terminal.headline_figures(results),
+    }
 
 
 def _scope_of_roles(task: Task) -> dict[str, list[str]]:

@@ -12,8 +12,10 @@ from ..module_utils import _process
 from ..module_utils._errors import InputError, ShakedownError
 from ..plugin_utils._action import Action
 from ..plugin_utils._gate.in_run import open_baseline
+from ..plugin_utils._options import Options, role_options
+from ..plugin_utils._report_host import ReportHost
 from ..plugin_utils._reports import directory
-from ..plugin_utils._selection import _selected, check_inventory, run_wide_options
+from ..plugin_utils._selection import check_inventory, run_wide_options, run_wide_value, selected_suites
 from ..plugin_utils._task import Task
 
 _DEPENDENCIES = {"junit_xml": "junit-xml", "ruamel.yaml": "ruamel.yaml"}
@@ -21,6 +23,7 @@ _DEPENDENCIES = {"junit_xml": "junit-xml", "ruamel.yaml": "ruamel.yaml"}
 
 class ActionModule(Action):
     argument_spec: ClassVar[dict[str, Any]] = {"whole_inventory": {"type": "bool", "default": False}}
+    roles = ("common", "baseline")
     _requires_connection = False
 
     def execute(self, task: Task, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -29,20 +32,33 @@ class ActionModule(Action):
             _require_dependencies()
             run.stash("opened", {"whole_inventory": arguments["whole_inventory"], "check_mode": task.check_mode})
             try:
-                if not task.check_mode:
-                    _claim_report_dir(task)
-                if arguments["whole_inventory"]:
-                    check_inventory(task)
-                    left_out = sorted(set(map(str, task.variables["groups"]["all"])) - set(task.play_hosts))
-                    run.update_header(scope={"suites": _selected(task), "left_out": left_out})
-                suites = _selected(task) if arguments["whole_inventory"] else None
-                open_baseline(run, run_wide_options(task, ["baseline"]), suites)
+                _open(task, arguments["whole_inventory"])
             except ShakedownError as error:
                 run.refuse("localhost", str(error))
         run.update_header(complete=False)
         run.publish()
         # A change notifies the role's handler, which gives the verdict where stress.yml does not.
         return {"changed": not run.stashed("opened")["whole_inventory"], "run_id": run.id}
+
+
+def _open(task: Task, whole_inventory: bool) -> None:
+    run, suites = task.run, None
+    if not task.check_mode:
+        _claim_report_dir(task)
+    options = run_wide_options(task, ["common", "baseline"])
+    if keeper := ReportHost.named_by(task, options):
+        if run.report_dir:  # proves that it can be written, and says "interrupted" there if the run is killed
+            keeper.store_reports(run.report_dir)
+        run.stash("report host", [options["report_host"], options["report_host_dir"]])
+        options["baseline_dir"] = str(keeper.baseline_mirror)
+        if options["baseline_name"]:
+            keeper.fetch_baseline(options["baseline_name"], must_exist=not options["baseline_save"])
+    if whole_inventory:
+        check_inventory(task)
+        suites = selected_suites(task)
+        left_out = sorted(set(map(str, task.variables["groups"]["all"])) - set(task.play_hosts))
+        run.update_header(scope={"suites": suites, "left_out": left_out})
+    open_baseline(run, Options({name: options[name] for name in role_options("baseline")}), suites)
 
 
 def _require_dependencies() -> None:
@@ -58,8 +74,8 @@ def _require_dependencies() -> None:
 
 
 def _claim_report_dir(task: Task) -> None:
-    named = run_wide_options(task, ["common"])["report_dir"] or os.environ.get("SHAKEDOWN_REPORT_DIR") or "reports"
-    wanted = Path(named).expanduser().absolute()
+    named = run_wide_value(task, "report_dir") or os.environ.get("SHAKEDOWN_REPORT_DIR") or "reports"
+    wanted = Path(str(named)).expanduser().absolute()
     claimed = directory.claim(wanted, task.run.id, _process.identify(os.getppid()))
     if claimed != wanted:
         task.say(f"another run is writing to {wanted}, so this one writes to {claimed}", color="yellow")

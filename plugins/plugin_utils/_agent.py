@@ -52,7 +52,7 @@ class Agent:
         payload = json.dumps({**settings, "service": name_of(service), "bundle": _bundle()})
         source = (_SOURCE / "_agent" / "launch.py").read_text() + f"\nlaunch({payload!r})\n"
         script = f"{env} {python} -" if python else f"{_FIND_PYTHON}{env} $python -"
-        code, output, errors = _run(shell, script, source)
+        code, output, errors = run_script(shell, script, source)
         if code:
             raise AgentLostError(f"the agent did not start: {(errors or output).strip()[-2000:]}")
         return cls(shell, progress, json.loads(output.strip().splitlines()[-1]))
@@ -69,7 +69,7 @@ class Agent:
         """Returns once all that the agent made is gone, and raises if anything is left."""
         bundle = quote(f"{self.handle['directory']}/agent.zip")
         script = f"{quote(self.handle['python'])} {bundle} stop || [ ! -e {bundle} ]"
-        code, output, errors = _run(self.shell, script)
+        code, output, errors = run_script(self.shell, script)
         if code:
             left = (errors or output).strip()
             raise ShakedownError(f"could not remove {left}. Run cleanup.yml when the cause is mended")
@@ -95,7 +95,7 @@ class Agent:
                 if "result" in message:
                     return
             if not alive:
-                log = _run(self.shell, f"tail -n 20 {quote(self.handle['directory'])}/log")[1].strip()
+                log = run_script(self.shell, f"tail -n 20 {quote(self.handle['directory'])}/log")[1].strip()
                 raise AgentLostError(f"the agent died before it finished: {log or 'it was killed'}")
             self.progress(newest.get("progress"), newest.get("fraction"))
 
@@ -108,14 +108,14 @@ class Agent:
             f"if grep -qa agent.zip /proc/{self.handle['pid']}/cmdline; then echo alive; else echo dead; fi; "
             f"[ ! -e {name}.replies ] || tail -c +{offset + 1} {name}.replies"
         )
-        code, output, errors = _run(self.shell, script, request)
+        code, output, errors = run_script(self.shell, script, request)
         if code:
             raise AgentLostError(f"the agent is gone: it was stopped, or its lease lapsed ({errors.strip()})")
         state, _, text = output.partition("\n")
         return state == "alive", text
 
 
-def _run(shell: Shell, script: str, stdin: str = "") -> tuple[int, str, str]:
+def run_script(shell: Shell, script: str, stdin: str = "") -> tuple[int, str, str]:
     # With any input at all ssh asks for no terminal, which would rewrite line ends and merge the streams.
     code, output, errors = shell(f"echo {_MARK}; {{ {script}; }}", stdin or "\n")
     return code, output.partition(f"{_MARK}\n")[2], errors

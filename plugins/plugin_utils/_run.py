@@ -38,10 +38,7 @@ class Run:
         directory.mkdir(exist_ok=True)
         self._directory = directory
         self._log = directory / "log"
-        with locked(directory / "lock"):
-            if self.stashed("header") is None:
-                self.stash("header", new_run_header())
-        self.id: str = self.stashed("header")["id"]
+        self.id: str = self.stash_first("header", new_run_header())["id"]
 
     @classmethod
     def current(cls) -> Run:
@@ -52,9 +49,21 @@ class Run:
         """Keep JSON for a later task. Unlike a fact, it is never templated, printed or cached."""
         write_atomically(self._directory / f"{quote(key, safe='')}.json", json.dumps(value))
 
+    def stash_first(self, key: str, value: Any) -> Any:
+        """Of all the workers that offer a value, the first wins. Returns the winner's."""
+        with locked(self._directory / "lock"):
+            if self.stashed(key) is None:
+                self.stash(key, value)
+        return self.stashed(key)
+
     def stashed(self, key: str) -> Any:
         path = self._directory / f"{quote(key, safe='')}.json"
         return json.loads(path.read_text()) if path.exists() else None
+
+    def scratch_dir(self, name: str) -> Path:
+        """For files that tasks share, and that end with the run."""
+        (self._directory / name).mkdir(exist_ok=True)
+        return self._directory / name
 
     @property
     def is_open(self) -> bool:

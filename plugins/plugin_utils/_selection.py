@@ -21,7 +21,7 @@ def check_inventory(task: Task) -> None:
     }
     names = {str(name) for host in groups["all"] for name in task.variables["hostvars"][host]}
     refuse_misspelt(names)
-    selected = [load_suite(name) for name in _selected(task)]
+    selected = [load_suite(name) for name in selected_suites(task)]
     owed = False
     for suite in selected:
         wanted = []
@@ -43,7 +43,7 @@ def check_inventory(task: Task) -> None:
         raise InputError(f"the inventory ({sources}) gives the selected suites nothing to test: {needs}")
 
 
-def _selected(task: Task) -> list[str]:
+def selected_suites(task: Task) -> list[str]:
     known = suite_names()
     wanted, skipped = set(task.variables["ansible_run_tags"]), set(task.variables["ansible_skip_tags"])
     for tag in sorted((wanted | skipped) - set(known) - _ANSIBLE_TAGS):
@@ -53,14 +53,14 @@ def _selected(task: Task) -> list[str]:
     return [name for name in known if (everything or name in wanted) and name not in skipped]
 
 
-def run_wide_options(task: Task, roles: list[str]) -> Options:
-    """For variables that are one per run, such as report_dir: any group's group_vars may set them."""
+def run_wide_value(task: Task, name: str) -> Any:
+    """Of a variable that is one per run, such as report_dir: any group's group_vars may set it."""
     groups = task.variables["groups"]
-    first_hosts = [groups[name][0] for name in ("schedulers", "fabric", "all") if groups.get(name)]
-    others = [task.variables["hostvars"][host] for host in first_hosts]
+    first_hosts = [groups[group][0] for group in ("schedulers", "fabric", "all") if groups.get(group)]
+    others = (task.variables["hostvars"][host] for host in first_hosts)
+    value = task.variable(name)
+    return next((each[name] for each in others if name in each), None) if value is None else value
 
-    def lookup(name: str) -> Any:
-        value = task.variable(name)
-        return next((each[name] for each in others if name in each), None) if value is None else value
 
-    return read_options(roles, lookup)
+def run_wide_options(task: Task, roles: list[str]) -> Options:
+    return read_options(roles, lambda name: run_wide_value(task, name))

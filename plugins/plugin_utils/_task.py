@@ -36,6 +36,7 @@ class Task:
         self._agents: list[Agent] = []
         self.variables = variables  # not yet templated: use variable()
         self.host = str(variables["inventory_hostname"])
+        self.delegate = str(action._task.delegate_to or self.host)  # whom the connection reaches
         self.play_hosts = [str(host) for host in variables["ansible_play_hosts_all"]]
         self.check_mode = bool(action._task.check_mode)
         self.is_local = action._connection.transport.rpartition(".")[2] == "local"
@@ -78,7 +79,7 @@ class Task:
         """
         python = self.variable("ansible_python_interpreter")
         agent = Agent.start(
-            self._shell,
+            self.shell,
             self.progress,
             service,
             python=None if not python or str(python).startswith("auto") else str(python),
@@ -93,7 +94,7 @@ class Task:
         return agent
 
     def attach_agent(self, handle: dict[str, Any]) -> Agent:
-        return Agent(self._shell, self.progress, handle)
+        return Agent(self.shell, self.progress, handle)
 
     def stop_agents(self) -> list[str]:
         """Returns what could not be cleaned up."""
@@ -107,9 +108,9 @@ class Task:
                 problems.append(str(error))
         return problems
 
-    def _shell(self, script: str, stdin: str) -> tuple[int, str, str]:
+    def shell(self, script: str, stdin: str) -> tuple[int, str, str]:
         try:
             done = self._action._low_level_execute_command(script, in_data=stdin.encode())
         except AnsibleConnectionFailure as error:
-            raise UnreachableError(f"{self.host} is unreachable: {str(error).strip()}") from error
+            raise UnreachableError(f"{self.delegate} is unreachable: {str(error).strip()}") from error
         return done["rc"], done["stdout"], done["stderr"]

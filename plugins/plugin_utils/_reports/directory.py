@@ -44,19 +44,23 @@ def release(directory: Path) -> None:
     (directory / _OWNER).unlink(missing_ok=True)
 
 
+def own_files(directory: Path) -> list[str]:
+    """What the run wrote there, and none of the user's files. results.json is last."""
+    listing = directory / _RAW_LIST
+    lines = listing.read_text().split() if listing.exists() else []
+    raw = [f"raw/{line}" for line in dict.fromkeys(lines) if ".." not in line and line[0] != "/"]
+    return [name for name in [*raw, _RAW_LIST, *_FORMATS, RESULTS] if (directory / name).is_file()]
+
+
 def _clear(directory: Path) -> None:
+    for file in map(Path, own_files(directory)):
+        (directory / file).unlink()
+        for parent in file.parents[:-1]:
+            with suppress(OSError):  # not empty yet
+                (directory / parent).rmdir()
     for name in [*_FORMATS, RESULTS]:
-        (directory / name).unlink(missing_ok=True)
         for draft in directory.glob(f".{name}.*.tmp"):
             draft.unlink()
-    listing = directory / _RAW_LIST
-    if listing.exists():
-        files = [Path("raw", line) for line in listing.read_text().split() if ".." not in line and line[0] != "/"]
-        for file in [*files, Path(_RAW_LIST)]:
-            (directory / file).unlink(missing_ok=True)
-            for parent in file.parents[:-1]:
-                with suppress(OSError):  # not empty yet
-                    (directory / parent).rmdir()
 
 
 def write_reports(directory: Path, results: Results) -> None:

@@ -6,3 +6,4 @@ galaxy_info:
   min_ansible_version: "2.16"
 dependencies:
   - role: shakedown.cluster.common
+    when: shakedown_run_is_open is not defined

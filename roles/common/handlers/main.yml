@@ -4,6 +4,13 @@
     step: stop
   listen: shakedown finished
 
+- name: Compare with the baseline, and write the reports
+  shakedown.cluster.judge:
+    step: close
+  delegate_to: "{{ report_host | default(inventory_hostname, true) }}"
+  run_once: true  # noqa: run-once[task]
+  listen: shakedown finished
+
 - name: Give the verdict
   shakedown.cluster.judge:
   run_once: true  # noqa: run-once[task]

@@ -4,6 +4,15 @@ argument_specs:
     short_description: Variables that all suites share, and the opening and judging of a run
     description:
       - Every suite's role depends on this one. In your own playbook it writes the reports and fails the play on a red case.
+    examples: |
+      - hosts: schedulers
+        gather_facts: false
+        roles:
+          - role: shakedown.cluster.common
+        tasks:
+          - name: One small burst, whose case goes into the reports
+            shakedown.cluster.burst:
+              burst_tiers: [10]
     options:
       report_dir:
         type: str
@@ -13,6 +22,7 @@ argument_specs:
         type: str
         description:
           - An inventory host that keeps a copy of each run's reports, and the baselines. For AWX, whose own files vanish.
+            Set it for all hosts. C(baseline_dir) is then not used.
       report_host_dir:
         type: str
         default: ~/shakedown

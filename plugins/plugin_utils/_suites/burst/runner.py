@@ -57,12 +57,13 @@ class Runner:
         """A case for each shard, and last one for the whole."""
         settings, began = self.settings, time.monotonic()
         name, total = settings.case_name(jobs), sum(settings.planned)
+        again = " again" * bool(self._repeats[name])
         repeats = []
         for number in range(1, settings.repeats + 1):
             span = (self._jobs_done / total, (self._jobs_done + jobs) / total)
             rate = settings.rate_per_s if settings.mode == "paced" else None
             repeats.append(
-                self.repeat(name, f"{name}, repeat {number} of {settings.repeats}", jobs, span, rate_per_s=rate)
+                self.repeat(name, f"{name}{again}, repeat {number} of {settings.repeats}", jobs, span, rate_per_s=rate)
             )
             self._jobs_done += jobs
             if cases.problems(repeats[-1][-1], settings):

@@ -4,12 +4,8 @@ from __future__ import annotations
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
-from ansible import constants
-
-from ....module_utils._files import locked
 from ....module_utils._rdma.model import Device, Port
 from ..._options import Options
 from ..._run import Run
@@ -76,10 +72,7 @@ class Readings:
         return name
 
     def become_surveyor(self, host: str) -> bool:
-        with locked(Path(vars(constants)["DEFAULT_LOCAL_TMP"]) / "health.lock"):
-            if self.surveyor is None:
-                self._run.stash("health surveyor", host)
-        return self.surveyor == host
+        return bool(self._run.stash_first("health surveyor", host) == host)
 
     def keep_before(self, host: str, options: Options, reading: Reading) -> None:
         own = {name: value for name, value in options.items() if name.startswith("health_")}
