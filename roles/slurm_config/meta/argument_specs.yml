@@ -48,7 +48,7 @@ argument_specs:
         description:
           - Apply the change with C(scontrol reconfigure), confirm it on the controller, and go back if it is not taken.
     examples: |
-      - name: Prepare a cluster for heterogeneous jobs on EXTERNAL nodes
+      - name: Prepare a cluster for heterogeneous jobs
         hosts: slurm_hosts
         gather_facts: false
         roles:
@@ -57,5 +57,4 @@ argument_specs:
               slurm_config_include: {SchedulerParameters: [bf_interval=1]}
               slurm_config_exclude: {SchedulerParameters: [whole_hetjob, whole_pack]}
               slurm_config_at_least: {MinJobAge: 300}
-              slurm_config_nodes: {"extnode[1-6]": {CPUs: 4, State: EXTERNAL}}
-              slurm_config_partitions: {external: {Nodes: "extnode[1-6]"}}
+              slurm_config_partitions: {shakedown: {Nodes: ALL, MaxTime: 10}}

@@ -1,0 +1,47 @@
+"""Documentation. The work is done by the action plugin of the same name."""
+
+DOCUMENTATION = r"""
+module: slurm_config
+short_description: Bring slurm.conf to what is declared
+description:
+  - One step of the role of the same name, which is the easier way to use it. Each option may also be set as a
+    variable.
+author: Shakedown maintainers
+options:
+  step:
+    description: Run all five, in this order. V(restore) and V(report) act only if the change was not taken.
+    type: str
+    choices: [plan, write, apply, restore, report]
+    default: plan
+extends_documentation_fragment:
+  - shakedown.cluster.variables
+  - shakedown.cluster.variables.sandbox
+  - shakedown.cluster.variables.slurm_config
+"""
+
+EXAMPLES = r"""
+- name: Keep finished jobs for ten minutes
+  hosts: slurm_hosts
+  gather_facts: false
+  tasks:
+    - name: Take each step on all hosts before the next
+      vars:
+        slurm_config_at_least: {MinJobAge: 600}
+      block:
+        - shakedown.cluster.slurm_config: {step: plan}
+        - shakedown.cluster.slurm_config: {step: write}
+        - shakedown.cluster.slurm_config: {step: apply}
+        - shakedown.cluster.slurm_config: {step: restore}
+        - shakedown.cluster.slurm_config: {step: report}
+"""
+
+RETURN = r"""
+files:
+  description: The files that change.
+  returned: by the step write
+  type: list
+backups:
+  description: Where their old contents are kept.
+  returned: by the step write, on a change
+  type: list
+"""

@@ -1,0 +1,40 @@
+"""Documentation. The work is done by the action plugin of the same name."""
+
+DOCUMENTATION = r"""
+module: sweep
+short_description: Measure write bandwidth between pairs of hosts
+description:
+  - One step of the role of the same name.
+  - Each option may also be set as a variable. Used outside a run, it writes no reports and fails on a red case.
+author: Shakedown maintainers
+options:
+  step:
+    description: Run all three, in the order start, measure, stop, on every host.
+    type: str
+    choices: [start, measure, stop]
+    default: start
+extends_documentation_fragment:
+  - shakedown.cluster.variables
+  - shakedown.cluster.variables.sweep
+"""
+
+EXAMPLES = r"""
+- name: Sweep one size
+  hosts: fabric
+  gather_facts: false
+  tasks:
+    - name: Start the agents, sweep, and stop them
+      vars:
+        sweep_sizes: [1MiB]
+      block:
+        - shakedown.cluster.sweep: {step: start}
+        - shakedown.cluster.sweep: {step: measure}
+        - shakedown.cluster.sweep: {step: stop}
+"""
+
+RETURN = r"""
+counts:
+  description: The number of cases of each status.
+  returned: success
+  type: dict
+"""
