@@ -29,14 +29,14 @@ QUICK = {"sweep_engine": "tcp", "sweep_sizes": "1M,2M", "sweep_batches": 1, "swe
 
 class Two:
     def __init__(self, stack, directory, variables):
-        self.settings = settings_of(**{**QUICK, "sweep_address": "127.0.0.1", **variables})
+        self.settings = settings_of(**{**QUICK, "sweep_address": "127.0.0.1", "sweep_lease": 60, **variables})
         self.agents, self.members = {}, {}
         for name in "ab":
             self.agents[name] = agent = local_agent(SweepService, directory / "state")
             stack.callback(agent.stop)
             host = self.settings.host
             host = replace(host, port=host.port if name == "a" else None)  # they share an address
-            joined = agent.call("join", name=name, token="token", settings=asdict(host), slurm=None, lease_s=600)
+            joined = agent.call("join", name=name, token="token", settings=asdict(host), slurm=None)
             self.members[name] = Member.from_json(joined)
 
     def process(self, name):

@@ -12,6 +12,7 @@ SMALL = {
     "sweep_repeats": 1,
     "sweep_seconds": 0.05,
     "sweep_timeout": 120,
+    "sweep_lease": 120,
 }
 
 

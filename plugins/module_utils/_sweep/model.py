@@ -35,6 +35,7 @@ class HostSettings:
     line_rate_gb_s: float | None = None
     sysfs_root: str = "/sys"
     timeout_s: float = 60.0
+    lease_s: float = 15.0
     prefix: list[str] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
     paths: dict[str, str] = field(default_factory=dict)
@@ -43,7 +44,7 @@ class HostSettings:
     @property
     def silence_s(self) -> float:
         """How long a peer, which speaks every second, may say nothing."""
-        return min(self.timeout_s, 20.0)
+        return min(self.timeout_s, self.lease_s + 5)
 
 
 @dataclass(frozen=True)

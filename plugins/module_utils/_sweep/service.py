@@ -30,13 +30,11 @@ _ORPHANED_S = 5.0  # time enough for a leader that lives to call again
 class SweepService(Service):
     _leads = False
 
-    def join(
-        self, name: str, token: str, settings: dict[str, Any], slurm: dict[str, Any] | None, lease_s: float
-    ) -> dict[str, Any]:
-        """Check this host, listen, and describe it. `lease_s` holds from the leader's first call."""
+    def join(self, name: str, token: str, settings: dict[str, Any], slurm: dict[str, Any] | None) -> dict[str, Any]:
+        """Check this host, listen, and describe it."""
         if slurm is not None:
             refuse_if_shared(name, **slurm)
-        self._name, self._token, self._lease_s = name, token, lease_s
+        self._name, self._token = name, token
         self._settings = own = HostSettings(**settings)
         self._address, self._interface = choose_address(own.address, own.known_as)
         rails, inactive = find_rails(own, own.interface or self._interface)
@@ -101,7 +99,7 @@ class SweepService(Service):
         roles[request["role"]](channel, request)
 
     def _serve_lease(self, channel: Channel, request: dict[str, Any]) -> None:
-        def renew(lease_s: float = self._lease_s) -> None:
+        def renew(lease_s: float = self._settings.lease_s) -> None:
             if not self._leads:  # the leader's own lease is the control node's to keep
                 self.context.renew_lease()
                 self.context.lease_s = lease_s

@@ -64,7 +64,12 @@ argument_specs:
         default: 60
         description:
           - Seconds that a program may take beyond five times what its data should need.
-            A peer that is silent for this long, or for 20 s if that is less, counts as hung.
+            A peer that is silent for this long, or for 5 s more than O(sweep_lease) if that is less, counts as hung.
+      sweep_lease:
+        type: float
+        default: 15
+        description:
+          - Seconds without word from the control node after which the agents stop the load and clean up. Raise it for very slow hosts or SSH.
       sweep_floor:
         type: str
         description:

@@ -45,6 +45,10 @@ def test_equal_links_blame_nobody_and_cost_no_run(count, pairs, random):
     assert (red(cases), runs, len(cases)) == ([], 0, count if count > 2 else 0)
 
 
+def test_a_comparison_that_is_turned_off_passes_nobody():
+    assert Inquiry("tcp", {("a", "b"): 48, ("c", "d"): 1}, 1.0, lambda _: None).findings() == []
+
+
 def test_a_bad_link_between_good_hosts_is_named():
     cases, _ = inquire(6, lambda pair: 24 if pair == ("2", "3") else 48)
     assert red(cases) == ["2 to 3"]

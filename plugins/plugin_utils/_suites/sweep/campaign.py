@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 
 from ....module_utils._engines.table import ENGINES
 from ....module_utils._sweep.model import Member, Observation, Point
-from ..._agent import LEASE_S, Agent
+from ..._agent import Agent
 from ..._cases import Case, Status
 from ..._reports.text import figure, size
 from ..._task import Task
@@ -61,7 +61,8 @@ class Campaign:
 
     def _call_the_roll(self) -> Iterator[Case]:
         peers = [[each.name, each.address, each.port] for each in self._members.values()]
-        lost = self._leader.call("lead", peers=peers, lease_s=LEASE_S + _LEASE_PER_HOST_S * len(peers))
+        lease_s = self._settings.host.lease_s + _LEASE_PER_HOST_S * len(peers)
+        lost = self._leader.call("lead", peers=peers, lease_s=lease_s)
         for host, reason in lost.items():
             del self._members[host]
             yield Case("sweep", host, "start", Status.ERROR, f"{self._task.host}, which leads, cannot use it: {reason}")

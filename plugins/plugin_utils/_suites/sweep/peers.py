@@ -46,7 +46,7 @@ class Inquiry:
 
     def findings(self) -> list[Finding]:
         """Every host has one, unless it is in a slow pair that could not be explained."""
-        if len(self._hosts) < 3:
+        if len(self._hosts) < 3 or self.tolerance >= 1:
             return []
         slow = sorted(
             (pair for pair in self.figures if self._is_slow(self.figures[pair])), key=self.figures.__getitem__
@@ -62,7 +62,7 @@ class Inquiry:
             if any(each.status.red and not each.is_host for each in findings):
                 unexplained.update(pair)
             found += findings
-        usual = f"as fast as its peers, which reach {number(self._usual)} GB/s"
+        usual = f"nothing shows it more than {self.tolerance:.0%} below its peers' {number(self._usual)} GB/s"
         return found + [Finding(host, Status.PASSED, usual) for host in self._hosts if host not in unexplained]
 
     def _is_slow(self, figure: float) -> bool:

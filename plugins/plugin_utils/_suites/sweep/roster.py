@@ -13,7 +13,7 @@ from ansible import constants
 from ....module_utils._files import locked
 from ....module_utils._sweep.model import HostSettings, Member
 from ....module_utils._sweep.service import SweepService
-from ..._agent import LEASE_S, Agent
+from ..._agent import Agent
 from ..._options import Options
 from ..._task import Task
 
@@ -31,7 +31,7 @@ class Roster:
         task = self._task
         self._note(task.host, "tried", True)
         turns = math.ceil(len(task.play_hosts) / int(task.variables.get("ansible_forks") or 1))
-        agent = task.start_agent(SweepService, lease_s=LEASE_S + turns * _START_S, keep=True)
+        agent = task.start_agent(SweepService, lease_s=settings.lease_s + turns * _START_S, keep=True)
         self._note(task.host, "agent", agent.handle)
         settings = replace(settings, known_as=str(task.variable("ansible_host") or task.host))
         if not settings.address and self._all_local():
@@ -43,7 +43,6 @@ class Roster:
             token=self._token(),
             settings=asdict(settings),
             slurm=None if options["allow_disruption"] else slurm,
-            lease_s=LEASE_S,
         )
         self._note(task.host, "member", described)
         self._greet(agent)

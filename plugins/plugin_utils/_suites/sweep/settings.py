@@ -90,6 +90,7 @@ def _host_settings(options: Options) -> HostSettings:
         line_rate_gb_s=gbit_s and gbit_s / 8,
         sysfs_root=options["sweep_sysfs_root"],
         timeout_s=options.between("sweep_timeout", 3, 86400),
+        lease_s=options.between("sweep_lease", 10, 3600),
         prefix=_words(options["sweep_command_prefix"], "sweep_command_prefix"),
         env={name: str(value) for name, value in options["sweep_env"].items()},
         paths={name: path.rstrip("/") for name, path in paths.items() if path},
