@@ -3,30 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from .._schedulers.interface import Figure, Phase
+from .._schedulers.percentiles import GATED, percentiles
 from .lane import Lane
 
 _OWN_CLOCK_S = 1e-6
 _FINE_S = 0.01  # a scheduler's clock that beats our polls
-_RANKS = {"p50": 0.5, "p95": 0.95, "p99": 0.99, "max": 1.0}
-_GATED = ("p50", "p95")  # the tail of a few hundred jobs is a single job
-
-
-def rank(ordered: Sequence[float], share: float) -> float:
-    """The nearest-rank percentile, so that it is always a value that was seen."""
-    return ordered[max(0, math.ceil(round(share * len(ordered), 9)) - 1)]
-
-
-def percentiles(
-    name: str, values: Iterable[float], unit: str, resolution: float, gated: Sequence[str] = _GATED
-) -> dict[str, Figure]:
-    ordered = sorted(values)
-    return {
-        f"{name}_{label}": Figure(rank(ordered, share), unit, "lower" if label in gated else None, resolution)
-        for label, share in (_RANKS.items() if ordered else ())
-    }
 
 
 def submit_latencies_ms(lanes: Sequence[Lane]) -> list[float]:
@@ -67,7 +51,7 @@ def of(lanes: Sequence[Lane], rate_per_s: float | None) -> dict[str, Figure]:
                 figures["dispatch_rate"] = _rate(completed, drain_s, resolution_s)
     if depths := queue_depths(lanes):
         figures["peak_queue_depth"] = Figure(max(pending + running for _, pending, running in depths), "jobs")
-    tail = (*_GATED, "p99") if rate_per_s else _GATED
+    tail = (*GATED, "p99") if rate_per_s else GATED
     figures.update(percentiles("submit_latency", submit_latencies_ms(lanes), "ms", 1000 * _OWN_CLOCK_S, tail))
     figures.update(_job_times(lanes))
     for name in ("submit_latency_p99", "queue_wait_p50"):

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from .._schedulers.interface import Figure, Findings, Phase, Record
+from .._schedulers.percentiles import rank
 from . import figures
 from .lane import Lane
 
@@ -118,7 +119,7 @@ def _foreign_nodes(lane: Lane) -> Iterator[str]:
 
 def _curve(values: list[float]) -> list[list[float]]:
     values.sort()
-    return [[share, figures.rank(values, share / 100)] for share in (*range(0, 100, 5), 98, 99, 100) if values]
+    return [[share, rank(values, share / 100)] for share in (*range(0, 100, 5), 98, 99, 100) if values]
 
 
 def csv_chunks(lanes: Sequence[Lane]) -> Iterator[str]:

@@ -7,7 +7,7 @@ import time
 
 from .._errors import ShakedownError
 from .._schedulers.interface import Findings, Scheduler
-from .figures import percentiles
+from .._schedulers.percentiles import percentiles
 
 
 class Readers:

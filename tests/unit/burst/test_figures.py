@@ -17,6 +17,7 @@ from ansible_collections.shakedown.cluster.plugins.module_utils._schedulers.inte
     Record,
 )
 from ansible_collections.shakedown.cluster.plugins.module_utils._schedulers.load import Attempt
+from ansible_collections.shakedown.cluster.plugins.module_utils._schedulers.percentiles import percentiles
 from ansible_collections.shakedown.cluster.plugins.module_utils._schedulers.shards import Shard
 from ansible_collections.shakedown.cluster.plugins.plugin_utils._options import read_options
 from ansible_collections.shakedown.cluster.plugins.plugin_utils._suites.burst import BurstSuite, cases
@@ -43,7 +44,7 @@ def judged(lane, asked=20):
 
 @given(st.lists(st.floats(0, 1e6), min_size=1, max_size=300))
 def test_a_percentile_is_a_value_seen_with_that_share_at_or_below_it(values):
-    found = figures.percentiles("x", values, "s", 0)
+    found = percentiles("x", values, "s", 0)
 
     assert found["x_max"].value == max(values)
     assert sum(each <= found["x_p95"].value for each in values) >= 0.95 * len(values) - 1e-9
@@ -51,7 +52,7 @@ def test_a_percentile_is_a_value_seen_with_that_share_at_or_below_it(values):
 
 
 def test_no_samples_give_no_figure():
-    assert figures.percentiles("x", [], "s", 1) == {}
+    assert percentiles("x", [], "s", 1) == {}
 
 
 def test_time_held_is_not_queue_wait_whatever_the_clocks_differ_by():

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ..._burst.figures import percentiles
 from ..interface import Figure, Findings
+from ..percentiles import percentiles
 from .watch import Sighting
 
 RESOLUTION_S = 0.001
