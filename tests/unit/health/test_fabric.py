@@ -6,7 +6,7 @@ from ansible_collections.shakedown.cluster.plugins.module_utils._errors import S
 from ansible_collections.shakedown.cluster.plugins.plugin_utils._suites.health import diags, survey
 from ansible_collections.shakedown.cluster.plugins.plugin_utils._suites.health.cables import judge_fabric
 from ansible_collections.shakedown.cluster.plugins.plugin_utils._suites.health.readings import Host, Reading
-from tests.support.sysfs_tree import SAMPLES
+from tests.support.samples import published
 
 PORT = diags.LocalPort("mlx5_0", 1, 0xA1)
 UNUSED = '0x01 "  leaf"   3   9[  ] ==(                Down/ Polling)==>             [  ] "" ( )\n'
@@ -33,6 +33,15 @@ def judge(settings):
 
 def failed(cases):
     return [name for name, case in cases.items() if case.status.red and name not in ("links", "errors")]
+
+
+def test_a_port_that_flaps_fails_although_both_scans_find_it_down(judge):
+    old = "9: [SymbolErrorCounter == 65535] [LinkDownedCounter == 3]"
+    assert not failed(judge(cable(1) + UNUSED, [old], [old]))
+    cases = judge(cable(1) + UNUSED, [old], [old.replace("== 3", "== 7")])
+    assert failed(cases) == ["leaf/9 errors"]
+    assert cases["leaf/9 errors"].message.startswith("leaf/9: link_downed grew by 4 in 5 s (the threshold is 0). ")
+    assert not failed(judge(cable(1) + UNUSED, [old], [old.replace("== 3", "== 7")], ignore=["leaf/9"]))
 
 
 def test_a_slow_cable_among_fast_ones_fails(judge):
@@ -99,6 +108,6 @@ def test_counters_that_cannot_be_read_are_an_error(text):
 
 
 def test_ibstat_gives_the_infiniband_ports_that_have_a_link():
-    ports = diags.parse_ibstat((SAMPLES / "ibstat.47.0.h100.some.down.0.txt").read_text())
+    ports = diags.parse_ibstat(published("ibstat.47.0.h100.some.down.0").read_text())
     assert [port.device for port in ports] == [f"mlx5_{each}" for each in (0, 10, 11, 3, 4, 5, 6, 9)]
     assert ports[0] == diags.LocalPort("mlx5_0", 1, 0x0200000000000001)

@@ -84,9 +84,14 @@ class _Fabric:
             said = [line for scan in (first, last) for line in scan.warnings.splitlines() if "query failed" in line]
             names = "; ".join(list(dict.fromkeys(line.partition(" failed on ")[2] for line in said))[:_MOST_NOTES])
             yield self._error(first.port, f"{unanswered:,} queries for counters got no answer: {names}")
-        for link in self._cables(parse_iblinkinfo(last.links)).values():
-            if finding := self._cable_errors(link, before, after, last, last.taken_at - first.taken_at):
+        links, elapsed_s = parse_iblinkinfo(last.links), last.taken_at - first.taken_at
+        for link in self._cables(links).values():
+            if finding := self._cable_errors(link, before, after, last, elapsed_s):
                 yield self._failure("errors", link, finding)
+        was_down = {link.near.id for link in parse_iblinkinfo(first.links) if link.state == "Down"}
+        for link in links:
+            if link.state == "Down" and link.near.id in was_down and not self._ignores(link.near):
+                yield from self._judge_unused(link, before, after, elapsed_s)
 
     def totals(self) -> Iterator[Case]:
         """A case for each check, whose name a baseline can follow whichever cables are bad."""
@@ -156,6 +161,14 @@ class _Fabric:
         again = ", then clear the counters and run again" if finding.commands else ""
         finding.message = f"{'; '.join(faults)}. {advice}{again}"
         return finding
+
+    def _judge_unused(self, link: Link, before: Errors, after: Errors, elapsed_s: float) -> Iterator[Case]:
+        """Its counts grow only if it has a cable that comes and goes. Old ones mean nothing."""
+        end = link.near
+        change = counters.compare(_counts(before, end), _counts(after, end), self._surveyor.settings.thresholds, ())
+        if change.local:
+            message = f"{self._label(end)}: {', '.join(change.faults(elapsed_s))}. It flaps between the scans"
+            yield self._failure("errors", link, Finding("errors", Status.FAILED, f"{message}. {_REPLACE}"))
 
     def _failure(self, check: str, link: Link, finding: Finding) -> Case:
         self._failed[check] += 1
