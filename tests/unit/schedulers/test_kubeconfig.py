@@ -98,12 +98,22 @@ def test_a_plugin_gets_its_arguments_and_the_cluster(tmp_path):
     assert json.loads((tmp_path / "info").read_text()) == {"apiVersion": "v", "kind": "ExecCredential", "spec": spec}
 
 
+def printing(**status):
+    return {"exec": {"command": "echo", "args": [json.dumps({"status": status})]}}
+
+
+def test_a_plugin_may_print_null_for_what_it_lacks():
+    got = obtain(printing(token="t0k", clientCertificateData=None, clientKeyData=None, expirationTimestamp=None))
+    assert got.headers == [("Authorization", "Bearer t0k")]
+
+
 @pytest.mark.parametrize(
     ("user", "words"),
     [
         ({"exec": {"command": "no-such-plugin", "installHint": "Get it here"}}, "not found. Get it here"),
         ({"exec": {"command": "sh", "args": ["-c", "echo hunter2; echo log in >&2; exit 3"]}}, "exited 3: log in"),
         ({"exec": {"command": "sh", "args": ["-c", "echo hunter2"]}}, "printed no ExecCredential"),
+        (printing(token="hunter2", expirationTimestamp=1893456000), "expirationTimestamp .* is no RFC 3339 time"),
         ({"token": "hunter2\nmore"}, "blanks or odd characters"),
         ({"client-certificate-data": "aHVudGVyMg=="}, "certificate or key .* is unusable"),
     ],

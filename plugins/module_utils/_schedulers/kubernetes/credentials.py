@@ -41,9 +41,9 @@ def obtain(config: Kubeconfig, access: Access) -> Credentials:
     if user.get("exec") and not (token or certificate):
         status = _run_plugin(config, access)
         token = status.get("token")
-        certificate, key = (status.get(name, "").encode() for name in ("clientCertificateData", "clientKeyData"))
+        certificate, key = (str(status.get(name) or "").encode() for name in ("clientCertificateData", "clientKeyData"))
         if stamp := status.get("expirationTimestamp"):
-            expires = datetime.fromisoformat(re.sub(r"\.\d+", "", stamp).replace("Z", "+00:00")).timestamp()
+            expires = _moment(str(stamp))
     headers = [("Impersonate-Group", str(group)) for group in user.get("as-groups") or []]
     headers += [
         (f"Impersonate-{name}", str(user[key])) for name, key in (("User", "as"), ("Uid", "as-uid")) if user.get(key)
@@ -61,6 +61,15 @@ def obtain(config: Kubeconfig, access: Access) -> Credentials:
 
 def basic(header: str, name: str, password: str) -> tuple[str, str]:
     return header, "Basic " + base64.b64encode(f"{name}:{password}".encode()).decode()
+
+
+def _moment(stamp: str) -> float:
+    try:
+        return datetime.fromisoformat(re.sub(r"\.\d+", "", stamp).replace("Z", "+00:00")).timestamp()
+    except ValueError:
+        raise ShakedownError(
+            f"the expirationTimestamp from the kubeconfig's credential plugin is no RFC 3339 time: {stamp[:40]}"
+        ) from None
 
 
 def _tls(config: Kubeconfig, certificate: bytes, key: bytes) -> ssl.SSLContext:
