@@ -159,6 +159,16 @@ def test_refused_before_writing(slurm, tmp_path, declared, words):
     assert (slurm.conf.stat().st_ino, slurm.conf.stat().st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
 
 
+@pytest.mark.parametrize("restarts", [False, True])
+def test_the_queue_is_not_lost_to_a_new_state_directory(slurm, tmp_path, restarts):
+    untouched, before = bystander(slurm), slurm.conf.read_bytes()
+    restart_command = slurm.restart_command if restarts else None
+    with pytest.raises(ShakedownError, match=r"would lose every job; stop slurmctld"):
+        provision(slurm, tmp_path, restart_command=restart_command, set={"StateSaveLocation": str(tmp_path)})
+    assert slurm.conf.read_bytes() == before
+    assert untouched()
+
+
 def test_a_value_that_slurm_reads_otherwise_is_not_confirmed(slurm, tmp_path):
     before = shown(slurm)["MinJobAge"]
     with pytest.raises(ShakedownError, match=r"MinJobAge is 2 sec, not 0.*The old files are back"):

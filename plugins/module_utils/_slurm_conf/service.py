@@ -18,6 +18,7 @@ from .controller import Controller, launch_of, roll_back, watch_complaints
 from .declarations import Declarations, read_declarations
 
 _USUAL_PATHS = ("/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf", "/usr/local/etc/slurm.conf")
+_DEFAULT_STATE_DIR = "/var/spool"
 
 
 class SlurmConfig(Service):
@@ -63,7 +64,8 @@ class SlurmConfig(Service):
             "restart_reasons": reasons,
             "cluster": [before.get("ClusterName"), name, before.get("SlurmctldPort")],
             "is_controller": pid is not None or name.partition(".")[0] == socket.gethostname().partition(".")[0],
-            "obstacle": self._obstacle(version, silence, reasons, in_force["slurm_conf"] if pid else self._path),
+            "obstacle": _loss_of_state(before, after, in_force)
+            or self._obstacle(version, silence, reasons, in_force["slurm_conf"] if pid else self._path),
             "in_force": in_force,
         }
 
@@ -153,3 +155,15 @@ class SlurmConfig(Service):
                 f"set scheduler_restart_command, {otherwise}"
             )
         return ""
+
+
+def _loss_of_state(before: Config, after: Config, in_force: dict[str, str]) -> str:
+    """slurmctld saves its jobs in the old place and starts, without a word, from the empty new one."""
+    old = in_force.get("statesavelocation")
+    new = after.get("StateSaveLocation") or (before.get("StateSaveLocation") and _DEFAULT_STATE_DIR)
+    if not (old and new) or os.path.realpath(old) == os.path.realpath(new):
+        return ""
+    return (
+        f"StateSaveLocation would go from {old} to {new}, and the controller would lose every job; "
+        "stop slurmctld, copy its state there, and run again with slurm_config_reconfigure=false"
+    )
