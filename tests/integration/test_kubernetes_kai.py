@@ -54,7 +54,7 @@ def scheduling(request, cluster):
         yield
 
 
-@pytest.mark.parametrize("mode", ["live", "held"])
+@pytest.mark.parametrize("mode", ["live", "held", "paced"])
 def test_a_burst_in_queues_of_its_own(burst, cluster, scheduling, mode):
     with burst(burst_mode=mode) as run:
         assert (run.facts["scheduler"], run.facts["nodes"]) == ("KAI", "3")
@@ -62,6 +62,16 @@ def test_a_burst_in_queues_of_its_own(burst, cluster, scheduling, mode):
         assert len(cluster.names(kai.QUEUES)) == 3
     assert (case.status, case.metrics["completed"].value) == ("passed", 20), case.message
     assert "node4" not in {row["node"] for row in run.rows}
+
+
+def test_a_ramp_climbs_to_its_last_step(cluster, scheduling, playbook):
+    # So few pods that even a slow scheduler leaves no backlog worth the name.
+    ramp = {"burst_rate": 1, "burst_ramp_factor": 2, "burst_ramp_max_rate": 2, "burst_ramp_step": 2.5}
+    patient = {"burst_ramp_latency_limit": 30, "allow_disruption": True, "burst_repeats": 1}
+    run = playbook(tags="burst", variables={**cluster.variables, "burst_mode": "ramp", **ramp, **patient}).wait()
+    assert run.code == 0, run.output
+    assert run.case("ramp")["metrics"]["sustained_rate"]["samples"] == [2]
+    assert run.case("ramp")["metrics"]["pods_seen"]["value"] == 5
 
 
 def test_two_shards_each_with_a_pool_and_the_sites_settings(burst, cluster, scheduling):

@@ -34,6 +34,25 @@ def test_held_with_the_jobs_own_clocks(spur, playbook, tmp_path):
     assert "from the jobs' own clocks" in run.summary
 
 
+def test_paced_arrivals_keep_to_their_rate(spur, playbook):
+    run = spur.start(playbook, burst_tiers=[12], burst_mode="paced", burst_rate=4).wait()
+    assert run.code == 0, run.output
+    metrics = run.case("jobs=12 mode=paced rate=4")["metrics"]
+    assert metrics["completed"]["value"] == 12
+    assert 0 < metrics["submit_rate"]["value"] <= 4
+
+
+def test_a_ramp_finds_where_the_backlog_grows(spur, playbook):
+    # Each job takes a whole node for a second, so the four nodes carry four a second at most.
+    ramp = {"burst_rate": 1, "burst_ramp_factor": 10, "burst_ramp_max_rate": 10, "burst_ramp_step": 4}
+    patient = {"burst_ramp_latency_limit": 30, "allow_disruption": True}
+    run = spur.start(playbook, burst_mode="ramp", burst_sbatch_options="--exclusive", **ramp, **patient).wait()
+    assert run.code == 0, run.output
+    assert run.case("ramp")["metrics"]["sustained_rate"]["samples"] == [1]
+    assert "The ramp ended because at 10 jobs/s the backlog kept growing." in run.case("ramp")["notes"]
+    assert spur.queue() == ["bystander"]
+
+
 @pytest.mark.parametrize(
     ("variables", "words"),
     [
