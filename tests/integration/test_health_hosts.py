@@ -10,6 +10,8 @@ from tests.support import sysfs_tree
 
 QUICK = {"health_interval": 0, "health_fabric_scan": False}
 
+STUCK = {"ports/1/counters/link_downed": "255", "ports/1/state": "1: DOWN"}
+
 
 def inventory(directory, hosts):
     local = {"ansible_connection": "local", "ansible_python_interpreter": "{{ ansible_playbook_python }}"}
@@ -35,7 +37,7 @@ def rack(module_playbook, tmp_path_factory):
             "slow": {"health_sysfs_root": sysfs_tree.host(trees / "slow", {"ports/1/rate": "100 Gb/sec (1X NDR)"})},
             "good2": {"health_sysfs_root": sysfs_tree.host(trees / "good2")},
             "hung": {"health_sysfs_root": hung, "health_timeout": 1},
-            "h100": {"health_sysfs_root": sysfs_tree.h100(trees / "h100"), "health_peer_group": "h100"},
+            "stuck": {"health_sysfs_root": sysfs_tree.host(trees / "stuck", STUCK), "health_peer_group": "other"},
         }
         untouched = contents(trees)
         path = inventory(tmp_path_factory.mktemp("inventory"), hosts)
@@ -49,7 +51,7 @@ def test_the_slow_port_is_named_and_its_peers_are_not(rack):
     assert [case["name"] for case in rack.cases(target="slow", status="failed")] == ["mlx5_0/1 link"]
     assert {case["status"] for host in ("good1", "good2") for case in rack.cases(target=host)} == {"passed"}
     assert "scontrol update NodeName=slow State=DRAIN" in rack.summary
-    assert [row[:2] for row in rack.results["tables"][0]["rows"]] == [["h100", 9], ["slow", 1]]
+    assert [row[:2] for row in rack.results["tables"][0]["rows"]] == [["stuck", 2], ["slow", 1]]
 
 
 def test_an_unreachable_or_hung_host_costs_only_its_own_cases(rack):
@@ -60,10 +62,18 @@ def test_an_unreachable_or_hung_host_costs_only_its_own_cases(rack):
     rack.assert_nothing_left()
 
 
-def test_the_summary_shows_stuck_counters_their_cure_and_old_counts(rack):
-    assert "link_downed is stuck" in rack.summary
-    assert "\nperfquery -R -C mlx5_1 -P 1\n" in rack.summary
-    assert "old counts, which pass: port_rcv_errors 14" in rack.summary
+def test_the_summary_shows_how_to_clear_a_stuck_counter(rack):
+    assert "\nperfquery -R -C mlx5_0 -P 1\n" in rack.summary
+
+
+def test_the_summary_shows_an_h100s_stuck_counters_their_cure_and_old_counts(playbook, tmp_path):
+    hosts = {"h100": {"health_sysfs_root": sysfs_tree.h100(tmp_path / "h100")}}
+    run = playbook(inventory=inventory(tmp_path, hosts), tags="health").wait()
+
+    assert [row[:2] for row in run.results["tables"][0]["rows"]] == [["h100", 9]]
+    assert "link_downed is stuck" in run.summary
+    assert "\nperfquery -R -C mlx5_1 -P 1\n" in run.summary
+    assert "old counts, which pass: port_rcv_errors 14" in run.summary
 
 
 def test_firmware_and_rates_are_recorded_for_baselines(rack):

@@ -13,6 +13,7 @@ from ansible_collections.shakedown.cluster.plugins.plugin_utils._suites.health.c
 from ansible_collections.shakedown.cluster.plugins.plugin_utils._suites.health.readings import Host, Reading
 from ansible_collections.shakedown.cluster.plugins.plugin_utils._suites.health.settings import Settings
 from tests.support import ibsim, sysfs_tree
+from tests.support.samples import published
 
 
 class Surveyor:
@@ -141,7 +142,7 @@ def test_ibqueryerrors_that_crashes_or_hangs_is_an_error(subnet, tmp_path, scrip
 
 
 def test_ibstat_that_panics_is_an_error(subnet, tmp_path):
-    sample = sysfs_tree.SAMPLES / "ibstat.39.0.a100.failed.ibpanic.exit-255.0.txt"
+    sample = published("ibstat.39.0.a100.failed.ibpanic.exit-255.0")
     replace_tool(subnet, "ibstat", f"cat {shlex.quote(str(sample))}; exit 255")
     with pytest.raises(ShakedownError, match=r"(?s)ibstat exited 255.*ibpanic"):
         Surveyor(tmp_path).ports()

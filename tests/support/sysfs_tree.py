@@ -1,8 +1,7 @@
 """A stand-in for /sys/class/infiniband, laid out as the kernel does it, for hardware that no test machine has."""
 
-from tests.support.playbook import ROOT
+from tests.support.samples import published
 
-SAMPLES = ROOT / "tests/unit/health/samples"
 ADAPTER = {
     "board_id": "MT_0000000838",
     "fw_ver": "28.41.1000",
@@ -49,5 +48,5 @@ def host(directory, changes=None, devices=("mlx5_0", "mlx5_1")):
 
 
 def h100(directory):
-    lines = (SAMPLES / "sysfs-h100.txt").read_text().splitlines()
+    lines = published("sysfs-h100").read_text().splitlines()
     return write(directory, dict(line.split(":", 1) for line in lines))

@@ -5,13 +5,17 @@ import pytest
 
 from ansible_collections.shakedown.cluster.plugins.plugin_utils import _logs
 from ansible_collections.shakedown.cluster.plugins.plugin_utils._text_files import read_text
+from tests.support.samples import MORI_PYTHON, published
 
 TESTS = Path(__file__).parents[2]
 
 
 def sample(*names):
-    folders = (TESTS / "fixtures" / "logs", TESTS / "unit" / "sweep" / "samples")
-    paths = [next(path for each in folders if (path := each / f"{name}.txt").exists()) for name in names]
+    folders = (TESTS / "fixtures" / "logs", TESTS / "unit" / "sweep" / "captured")
+    paths = [
+        next((path for each in folders if (path := each / f"{name}.txt").exists()), None) or published(name)
+        for name in names
+    ]
     return "".join(path.read_bytes().decode().rstrip("\n") + "\n" for path in paths)
 
 
@@ -32,8 +36,8 @@ gpu01:880:887 [0] NCCL INFO Connected all rings
 # Out of bounds values : 0 OK
 """
 LOGS = {
-    "perftest": sample("ib_write_bw-superbench-8M_size"),
-    "mori": sample("mori-doc-2"),
+    "perftest": sample("ib_write_bw-rxe"),
+    "mori": MORI_PYTHON,
     "ucx": sample("ucx-server", "ucx-client"),
     "criterion": sample("criterion-second"),
     "stream": STREAM,
@@ -57,8 +61,8 @@ def imported(shakedown, tmp_path):
 @pytest.mark.parametrize(
     ("kind", "count", "name", "value"),
     [
-        ("perftest", 1, "perftest size=8MiB batch=1", 24056.72 * 2**20 / 1e9),
-        ("mori", 18, "mori_python size=1MiB batch=128", 48.32),
+        ("perftest", 1, "perftest size=64KiB batch=4", 42.91 * 2**20 / 1e9),
+        ("mori", 2, "mori_python size=1MiB batch=128", 40.5),
         ("ucx", 1, "ucx size=1MiB batch=1", 100.64 * 2**20 / 1e9),
         ("criterion", 4, "a name that is too long for one line", 17.656),
         ("stream", 2, "Triad", 24),
@@ -129,7 +133,7 @@ def test_criterion_reads_the_same_from_a_terminal_and_as_bencher(imported, parse
 
 
 def test_repeats_are_samples_and_the_servers_copy_is_not(imported):
-    both = LOGS["perftest"]
+    both = sample("ib_write_bw-superbench-8M_size")
     client, server = both[: both.index("****")], both[both.index("****") :]
     slower = both.replace("24056.72", "24000.00")
     ranks = zip(
@@ -153,8 +157,8 @@ def test_different_adapters_are_different_cases(imported):
 @pytest.mark.parametrize(
     ("kind", "good", "bad"),
     [
-        ("perftest", "24056.72", "240#6.72"),
-        ("mori", "48.32", "nan"),
+        ("perftest", "42.91", "4#.91"),
+        ("mori", "40.50", "nan"),
         ("ucx", "100.64", ""),
         ("criterion", "17.656 ns", "17.656 xs"),
         ("stream", "24000.0", "inf"),
@@ -183,7 +187,7 @@ def test_a_file_with_no_result_is_refused(imported, kind):
     ("kind", "text"),
     [
         ("perftest", LOGS["perftest"] + " Completion with error at client\n"),
-        ("perftest", LOGS["perftest"] + LOGS["perftest"].partition(" 8388608")[0]),
+        ("perftest", LOGS["perftest"] + LOGS["perftest"].partition(" 65536")[0]),
         ("criterion", LOGS["criterion"].partition("Benchmarking sleep: Analyzing")[0]),
         ("criterion", LOGS["criterion"] + "thread 'main' panicked at benches/sum.rs:3:5:\n"),
         ("stream", STREAM + "Failed Validation on array a[], AvgRelAbsErr > epsilon\n"),

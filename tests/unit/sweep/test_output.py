@@ -9,6 +9,7 @@ from ansible_collections.shakedown.cluster.plugins.module_utils._engines.mori_ou
 from ansible_collections.shakedown.cluster.plugins.module_utils._engines.perftest_output import parse_perftest
 from ansible_collections.shakedown.cluster.plugins.module_utils._engines.rows import OutputError
 from ansible_collections.shakedown.cluster.plugins.module_utils._engines.ucx_output import parse_ucx
+from tests.support.samples import MORI_PYTHON, published
 
 MIB = 1 << 20
 # Written to the printf formats of bench_engine.cpp, since no output of it is published.
@@ -29,7 +30,10 @@ MORI_CPP_TWO_GPUS = """MsgSize(B)  Batch  Iters  AvgBW(GB/s)  AvgLat(us)  TotalD
 
 
 def sample(name):
-    return {"mori-cpp": MORI_CPP}.get(name) or (Path(__file__).parent / "samples" / f"{name}.txt").read_text()
+    if made_up := {"mori-cpp": MORI_CPP, "mori-python": MORI_PYTHON}.get(name):
+        return made_up
+    own = Path(__file__).parent / "captured" / f"{name}.txt"
+    return (own if own.exists() else published(name)).read_text()
 
 
 SAMPLES = [
@@ -44,6 +48,7 @@ SAMPLES = [
     (parse_mori_python, "mori-doc-1", 18, MIB, 256, 47.75),
     (parse_mori_python, "mori-doc-2", 18, MIB, 128, 48.32),
     (parse_mori_python, "mori-doc-4", 17, 64 * MIB, 1, 49.34),
+    (parse_mori_python, "mori-python", 2, MIB, 128, 40.5),
     (parse_mori_cpp, "mori-cpp", 2, 32 * MIB, 64, 49.13),
 ]
 
@@ -67,16 +72,16 @@ def test_the_way_a_file_was_saved_changes_nothing_and_no_other_parser_claims_it(
 @pytest.mark.parametrize(
     ("parse", "name", "good", "bad", "words"),
     [
-        (parse_perftest, "ib_write_bw-rocm-400g-3", " 4194304 ", " 3472328296395452464 ", "size is garbage"),
-        (parse_perftest, "ib_write_bw-rocm-400g-3", "320.03", "0.00", "zero"),
-        (parse_perftest, "ib_write_bw-rocm-400g-3", "320.03", "-nan", "cannot be"),
-        (parse_perftest, "ib_write_bw-rocm-400g-3", "320.03", "32.03", "contradict"),
-        (parse_perftest, "ib_write_bw-rocm-400g-3", "320.03", "", "4 columns"),
-        (parse_perftest, "ib_write_bw-rocm-400g-3", "average[Gb/sec]", "average[kB/h]", "known unit"),
+        (parse_perftest, "ib_write_bw-rxe", " 65536 ", " 3472328296395452464 ", "size is garbage"),
+        (parse_perftest, "ib_write_bw-rxe", "42.91", "0.00", "zero"),
+        (parse_perftest, "ib_write_bw-rxe", "42.91", "-nan", "cannot be"),
+        (parse_perftest, "ib_write_bw-rxe", "42.91", "4.29", "contradict"),
+        (parse_perftest, "ib_write_bw-rxe", "42.91", "", "4 columns"),
+        (parse_perftest, "ib_write_bw-rxe", "average[MB/sec]", "average[kB/h]", "known unit"),
         (parse_ucx, "ucx-client", "100.64", "inf", "cannot be"),
         (parse_ucx, "ucx-client", "100.64", "140.64", "size cannot be told"),
-        (parse_mori_python, "mori-doc-2", "48.32", "n/a", "not a number"),
-        (parse_mori_python, "mori-doc-2", "48.32", "4.32", "contradict"),
+        (parse_mori_python, "mori-python", "40.50", "n/a", "not a number"),
+        (parse_mori_python, "mori-python", "40.50", "4.50", "contradict"),
         (parse_mori_cpp, "mori-cpp", "49.13", "inf", "cannot be"),
         (parse_mori_cpp, "mori-cpp", "682.97      5594909.6", "", "4 columns"),
         (parse_mori_cpp, "mori-cpp", "validation: OK", "VALIDATION FAILED: slot 3", "not what was sent"),
@@ -90,7 +95,7 @@ def test_garbage_is_refused_with_its_line_number(parse, name, good, bad, words):
 
 
 def test_newer_perftest_names_the_same_unit_properly():
-    text = sample("ib_write_bw-old-MBsec")
+    text = sample("ib_write_bw-rxe")
     assert parse_perftest(text.replace("MB/sec", "MiB/sec")) == parse_perftest(text)
 
 
