@@ -93,7 +93,13 @@ class Hetjobs(Service):
             with suppress(Cancelled):  # the journal has what is left
                 for scenario in scenarios:
                     self._under_way[scenario.name] = None
-                    outcome = self._try(scenario, cluster)
+                    try:
+                        outcome = self._try(scenario, cluster)
+                    except Exception as error:  # a thread that died would leave its scenarios out of the verdict
+                        crash = f"Shakedown crashed: {error!r}"
+                        outcome = _outcome(
+                            scenario, "error", crash, details=traceback.format_exc(), shard=cluster.shard
+                        )
                     del self._under_way[scenario.name]
                     outcomes.put(outcome)
 
@@ -112,7 +118,7 @@ class Hetjobs(Service):
         if self._silence:
             return _outcome(scenario, "error", f"not run, because the controller no longer answers: {self._silence}")
         started = time.monotonic()
-        name = f"shakedown-{self.context.run_id}-{scenario.name}-{uuid.uuid4().hex[:6]}"
+        name = f"{self._site.job_prefix}{scenario.name}-{uuid.uuid4().hex[:6]}"
         trial = Trial(self._site, cluster, name, scenario.shape)
         entry = self._client.journal_jobs(self.context.journal, name)
         status, message, evidence = "passed", "", ""

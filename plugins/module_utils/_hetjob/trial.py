@@ -57,6 +57,11 @@ class Site:
     sbatch_options: Sequence[str]
     restart_command: str | None
 
+    @property
+    def job_prefix(self) -> str:
+        """Of the names of all the run's jobs."""
+        return f"shakedown-{self.context.run_id}-"
+
 
 def listed(components: Sequence[Component]) -> str:
     return ", ".join(map(str, components)) or "no record of it"
@@ -172,15 +177,16 @@ class Trial:
         return snapshot
 
     def others_on(self, nodes: Sequence[str]) -> list[tuple[str, list[str]]] | None:
-        """The state and nodes of each job there that is not this trial's. None if the cluster hides them."""
+        """The state and nodes of each job there that is not this run's. None if the cluster hides them."""
         if "jobs" in self.cluster.config.get("PrivateData", ""):
             return None
         text = self.client.output(
-            "squeue", "--all", "--noheader", "--states=R,CG,CF,S", "--Format=JobID:|,State:|,NodeList:"
+            "squeue", "--all", "--noheader", "--states=R,CG,CF,S", "--Format=JobID:|,State:|,NodeList:|,Name:"
         )
-        ours = {str(each.id) for each in self._seen}
-        rows = [line.strip().split("|") for line in text.splitlines() if line.count("|") == 2]
-        jobs = [(state, _hostlist.expand(where)) for job, state, where in rows if job not in ours]
+        rows = [line.strip().split("|", 3) for line in text.splitlines() if line.count("|") >= 3]
+        # An earlier scenario's job that will not leave its node is a fault, and so no excuse.
+        ours = self.site.job_prefix
+        jobs = [(state, _hostlist.expand(where)) for _, state, where, name in rows if not name.startswith(ours)]
         return [(state, where) for state, where in jobs if set(where) & set(nodes)]
 
     def evidence(self) -> str:
@@ -206,8 +212,10 @@ class Trial:
             others = self.others_on(list(records))
             ours = {node for each in self._seen if each.state == "RUNNING" for node in each.nodes}
             theirs = set(records) - ours if others is None else {node for _, where in others for node in where}
-            taken = [name for name, node in records.items() if name in theirs and _is_full(node, job, pool.memory_mib)]
-            if taken and len(records) - len(taken) < job.shape.count(kind):
+            in_use = theirs | ours
+            full = [name for name, node in records.items() if name in in_use and _is_full(node, job, pool.memory_mib)]
+            taken = [name for name in full if name in theirs]
+            if taken and len(records) - len(full) < job.shape.count(kind):
                 raise BusyError(
                     f"other jobs held {_hostlist.compress(taken)} for {self.cluster.start_timeout_s:g} s; "
                     f"run again when {pool.partition} has room, raise hetjob_timeout, or set {kind.option}"

@@ -23,7 +23,7 @@ def submitted(cluster, ours=RUNNING, state="MIXED+EXTERNAL", used=1, others=""):
 
     access = SimpleNamespace(run=lambda *_, **__: SimpleNamespace(code=0, stdout="1\n"))
     client = SimpleNamespace(squeue=lambda *_: ours, output=output, access=access)
-    context = SimpleNamespace(check=lambda: None, sleep=lambda _: None)
+    context = SimpleNamespace(check=lambda: None, sleep=lambda _: None, run_id="run")
     config = {**cluster.config, "SchedulerParameters": "bf_interval=1"}
     trial = Trial(
         Site(context, client, None, [], None), replace(cluster, config=config, patience_s=-3), "t", (Kind.EXTERNAL,) * 3
@@ -47,7 +47,7 @@ def test_a_sound_job_passes(surveyed):
         ({"ours": RUNNING.replace("|e2|", "||")}, "2 to have a node"),
         ({"ours": ""}, "no record"),
         ({"ours": PENDING}, r"1 PENDING \(Resources\)"),
-        ({"ours": PENDING, "used": 4, "others": "9|RUNNING|e1\n"}, "1 PENDING"),  # five nodes are left
+        ({"ours": PENDING, "used": 4, "others": "9|RUNNING|e1|theirs\n"}, "1 PENDING"),  # five nodes are left
         ({"state": "IDLE+EXTERNAL"}, "EXTERNAL and not IDLE; saw IDLE"),
         ({"state": "MIXED"}, "EXTERNAL and not IDLE; saw MIXED"),
     ],
@@ -59,7 +59,20 @@ def test_each_fault_fails(surveyed, fault, words):
 
 def test_waiting_behind_other_users_is_no_failure(surveyed):
     with pytest.raises(BusyError, match=r"other jobs held e\[1-4\]"):
-        checks.run(*submitted(surveyed(), PENDING, used=4, others="9|RUNNING|e[1-4]\n"))
+        checks.run(*submitted(surveyed(), PENDING, used=4, others="9|RUNNING|e[1-4]|theirs\n"))
+
+
+def test_waiting_behind_an_earlier_scenarios_job_is_a_failure(surveyed):
+    with pytest.raises(UnmetError, match="1 PENDING"):
+        checks.run(*submitted(surveyed(), PENDING, used=4, others="9|COMPLETING|e[1-4]|shakedown-run-earlier\n"))
+
+
+def test_a_second_job_that_another_user_leaves_no_room_for_is_no_failure(surveyed):
+    second = "".join(f"{job}|4|{job - 4}|4-6|PENDING||Resources|(null)\n" for job in (4, 5, 6))
+    trial, job = submitted(surveyed(), RUNNING + second, used=4, others="9|RUNNING|e4|a|b\n")
+    trial.client.access.run = lambda *_, **__: SimpleNamespace(code=0, stdout="4\n")
+    with pytest.raises(BusyError, match="other jobs held e4"):
+        trial.wait_until_running(job, trial.submit())
 
 
 def test_a_job_outside_its_shard_fails(surveyed):
@@ -74,13 +87,14 @@ def test_a_job_outside_its_shard_fails(surveyed):
     [
         ("IDLE+EXTERNAL", "", "none", True),
         ("IDLE+COMPLETING+EXTERNAL", "", "none", False),
-        ("IDLE+COMPLETING+EXTERNAL", "2|COMPLETING|e2\n", "none", False),  # our own
+        ("IDLE+COMPLETING+EXTERNAL", "2|COMPLETING|e2|shakedown-run-t\n", "none", False),  # our own
+        ("IDLE+COMPLETING+EXTERNAL", "9|COMPLETING|e2|shakedown-run-earlier\n", "none", False),
         ("IDLE+CLOUD+EXTERNAL", "", "none", False),
         ("IDLE", "", "none", False),
-        ("MIXED+EXTERNAL", "9|RUNNING|e5\n", "none", False),
-        ("MIXED+EXTERNAL", "9|RUNNING|e[1-2]\n", "none", True),
-        ("MIXED+COMPLETING+EXTERNAL", "9|RUNNING|e2\n", "none", False),
-        ("IDLE+COMPLETING+EXTERNAL", "9|COMPLETING|e2\n", "none", True),
+        ("MIXED+EXTERNAL", "9|RUNNING|e5|theirs\n", "none", False),
+        ("MIXED+EXTERNAL", "9|RUNNING|e[1-2]|theirs\n", "none", True),
+        ("MIXED+COMPLETING+EXTERNAL", "9|RUNNING|e2|theirs\n", "none", False),
+        ("IDLE+COMPLETING+EXTERNAL", "9|COMPLETING|e2|theirs\n", "none", True),
         ("MIXED+EXTERNAL", "", "jobs,usage", True),
         ("IDLE+COMPLETING+EXTERNAL", "", "jobs", False),
     ],
