@@ -251,6 +251,18 @@ def test_an_old_slurm_gets_a_new_node_only_by_a_restart(old_slurm, tmp_path):
     assert "NodeName=spare" in old_slurm.run("scontrol", "--future", "show", "nodes")
 
 
+def test_a_reconfigure_that_could_not_take_a_change_leaves_it_pending(old_slurm, tmp_path):
+    declared = {"set": {"SchedulerType": "sched/builtin"}}
+    with service(old_slurm, tmp_path, **declared) as agent:
+        agent.call("write", changes=agent.call("plan", reconfigure=False)["changes"])
+    old_slurm.access.run("scontrol", "reconfigure")
+    assert (shown(old_slurm)["HASH_VAL"], shown(old_slurm)["SchedulerType"]) == ("Match", "sched/backfill")
+    with pytest.raises(ShakedownError, match="needs a restart to change SchedulerType"):
+        provision(old_slurm, tmp_path, **declared)
+    provision(old_slurm, tmp_path, restart_command=old_slurm.restart_command, **declared)
+    assert shown(old_slurm)["SchedulerType"] == "sched/builtin"
+
+
 def test_a_killed_controller_is_started_again_without_a_restart_command(tmp_path):
     with slurm_cluster(tmp_path, "24.11", **SMALL) as slurm:
         untouched = bystander(slurm)

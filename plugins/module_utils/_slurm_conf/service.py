@@ -49,10 +49,12 @@ class SlurmConfig(Service):
             self._slurm_reads(after, "with this change")
         store.check_writable(changes)
 
-        pending = self._pending(after, in_force)
-        reasons = restarts.restart_reasons(before, after, version) if version else []
-        if version and pending:
+        pending: dict[str, str] = {}
+        reasons: list[str] = []
+        if version:
             keys = [*restarts.keys_needing_restart(version), *[live.NODES] * restarts.nodes_need_restart(version)]
+            pending = self._pending(after, in_force, keys)
+            reasons = restarts.restart_reasons(before, after, version)
             reasons = list(dict.fromkeys(reasons + [key for key in keys if key.lower() in pending]))
         pid = local_pid({"SlurmctldPidFile": in_force.get("slurmctldpidfile", "")})
         hosts = before.places("SlurmctldHost") or before.places("ControlMachine")
@@ -133,13 +135,16 @@ class SlurmConfig(Service):
         except ShakedownError as error:
             return {}, str(error)
 
-    def _pending(self, after: Config, in_force: dict[str, str]) -> dict[str, str]:
+    def _pending(self, after: Config, in_force: dict[str, str], needing_restart: list[str]) -> dict[str, str]:
         """What an earlier run wrote, and the controller has not taken up. Others' edits alone are left waiting."""
-        if not in_force or in_force.get("hash_val") == "Match":
+        if not in_force:
             return {}
         now = live.read_live(self._client)
+        wrong = live.mismatches(after, self._declared, now)
+        if now.same_files:  # a reconfigure takes the new checksum, even where it keeps the old value
+            return {key: wrong[key] for key in map(str.lower, needing_restart) if key in wrong}
         in_doubt = {} if live.shows_all(after, self._declared, now) else {"files": "it has read other files than these"}
-        return {**live.mismatches(after, self._declared, now), **in_doubt}
+        return {**wrong, **in_doubt}
 
     def _obstacle(self, version: edit.Version | None, silence: str, reasons: list[str], controllers_file: str) -> str:
         otherwise = "or set slurm_config_reconfigure=false to edit the files only"
