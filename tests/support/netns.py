@@ -150,6 +150,7 @@ class Host(Namespace):
 @dataclass(frozen=True)
 class Network:
     directory: Path
+    switch: Namespace  # where the cables meet, and where ssh runs
     hosts: dict[str, Host]
     connection: dict[str, str]  # the variables with which Ansible reaches any of them, from outside
 
@@ -197,7 +198,7 @@ def network(directory, names, *, path=()):
             hosts[name].boot(
                 shutil.which("sshd", path=system_path), directory, ":".join([*map(str, path), system_path])
             )
-        yield Network(directory, hosts, _connection(directory, switch, sockets, system_path))
+        yield Network(directory, switch, hosts, _connection(directory, switch, sockets, system_path))
     finally:
         for each in [*hosts.values(), switch]:
             each.close()

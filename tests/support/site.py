@@ -110,7 +110,7 @@ class Site:
         (top / "hosts").write_text(
             "127.0.0.1 localhost\n" + "".join(f"{h.management_address} {h.name}\n" for h in hosts)
         )
-        self.login._switch.run(f"mount --bind {top}/hosts /etc/hosts")
+        self.network.switch.run(f"mount --bind {top}/hosts /etc/hosts")
         for host in hosts:
             self._add_users(host)
             # Clients look here when they have no SLURM_CONF and there is no /etc/slurm.

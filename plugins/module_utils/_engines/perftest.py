@@ -8,7 +8,7 @@ import re
 from .._errors import ShakedownError
 from .._sweep.model import RDMA, HostSettings, Point, Workload
 from .perftest_output import parse_perftest
-from .process import Command, ask
+from .process import Command, ask, usage
 from .program import PacedProgram, Run
 from .rows import Row
 
@@ -26,13 +26,8 @@ class Perftest(PacedProgram):
     @classmethod
     def preflight(cls, settings: HostSettings) -> str:
         program = settings.paths.get("perftest", cls.label)
-        try:
-            usage = ask(settings, program, "--help")
-            if "--post_list" not in usage.stdout:
-                raise ShakedownError(f"{program} does not run: {usage.words}")
-        except ShakedownError as error:
-            raise ShakedownError(f"{error}; install perftest, or set sweep_perftest_path") from None
-        if settings.memory != "host" and f"--use_{settings.memory}" not in usage.stdout:
+        offered = usage(settings, program, "--help", "--post_list", "install perftest, or set sweep_perftest_path")
+        if settings.memory != "host" and f"--use_{settings.memory}" not in offered:
             raise ShakedownError(
                 f"this build of {program} has no --use_{settings.memory}; set sweep_perftest_path to one that has"
             )

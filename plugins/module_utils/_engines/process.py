@@ -42,6 +42,17 @@ def ask(settings: HostSettings, *argv: str) -> _commands.Finished:
     return _commands.run(command.argv, timeout_s=max(settings.timeout_s, 30), env={**os.environ, **command.env})
 
 
+def usage(settings: HostSettings, program: str, option: str, sign: str, remedy: str) -> str:
+    """A program's help, which must hold `sign`: these programs exit with an error after printing it."""
+    try:
+        done = ask(settings, program, option)
+    except ShakedownError as error:
+        raise ShakedownError(f"{error}; {remedy}") from None
+    if sign not in done.stdout:
+        raise ShakedownError(f"{program} does not run: {done.words}; {remedy}")
+    return done.stdout
+
+
 def end_marked(prefix: list[str], mark: str) -> None:
     """Ending `docker exec` does not end what it started, so look there for the processes that carry our mark."""
     _commands.run([*prefix, "sh", "-c", _END_MARKED, "sh", mark], timeout_s=30)

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from .._errors import ShakedownError
 from .._sweep.model import RDMA, SOCKET, HostSettings
-from .process import Command, ask
+from .process import Command, ask, usage
 from .program import PacedProgram, Run
 from .rows import Row
 from .ucx_output import parse_ucx
@@ -28,13 +28,8 @@ class Ucx(PacedProgram):
     @classmethod
     def preflight(cls, settings: HostSettings) -> str:
         program = settings.paths.get("ucx", cls.label)
-        try:
-            usage = ask(settings, program, "-h")
-            if "ucp_put_bw" not in usage.stdout:
-                raise ShakedownError(f"{program} does not run: {usage.words}")
-        except ShakedownError as error:
-            raise ShakedownError(f"{error}; install UCX, or set sweep_ucx_path") from None
-        if not re.search(rf"^\s*{settings.memory} - ", usage.stdout, re.MULTILINE):
+        offered = usage(settings, program, "-h", "ucp_put_bw", "install UCX, or set sweep_ucx_path")
+        if not re.search(rf"^\s*{settings.memory} - ", offered, re.MULTILINE):
             raise ShakedownError(
                 f"this build of {program} cannot use {settings.memory} memory; set sweep_ucx_path to one that can"
             )

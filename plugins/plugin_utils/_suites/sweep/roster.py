@@ -5,12 +5,8 @@ from __future__ import annotations
 import math
 import secrets
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import Any
 
-from ansible import constants
-
-from ....module_utils._files import locked
 from ....module_utils._sweep.model import HostSettings, Member
 from ....module_utils._sweep.service import SweepService
 from ..._agent import Agent
@@ -40,7 +36,7 @@ class Roster:
         described = agent.call(
             "join",
             name=task.host,
-            token=self._token(),
+            token=task.run.stash_first("sweep token", secrets.token_hex(32)),
             settings=asdict(settings),
             slurm=None if options["allow_disruption"] else slurm,
         )
@@ -70,14 +66,6 @@ class Roster:
             self._note(self._task.host, what, None)
         if agent:
             agent.stop()
-
-    def _token(self) -> str:
-        """One for the run, made by whichever host comes first."""
-        run = self._task.run
-        with locked(Path(vars(constants)["DEFAULT_LOCAL_TMP"]) / "sweep.lock"):
-            if run.stashed("sweep token") is None:
-                run.stash("sweep token", secrets.token_hex(32))
-        return str(run.stashed("sweep token"))
 
     def _greet(self, agent: Agent) -> None:
         """Each candidate notes itself before it looks for the others, so of any two at least one finds the other."""

@@ -6,7 +6,8 @@ import re
 import shlex
 from dataclasses import dataclass
 
-import yaml
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from ....module_utils._engines.table import AUTO, ENGINES
 from ....module_utils._errors import InputError
@@ -104,8 +105,8 @@ def _structured(options: Options, variable: str) -> object:
     if not (isinstance(value, str) and value.lstrip().startswith(("[", "{"))):
         return value
     try:
-        return yaml.load(value, yaml.BaseLoader)  # only strings, so that a host called 01 or no keeps its name
-    except yaml.YAMLError:
+        return YAML(typ="base").load(value)  # only strings, so that a host called 01 or no keeps its name
+    except YAMLError:
         raise InputError(f"{variable} cannot be {value}: its brackets or quotes do not match") from None
 
 
