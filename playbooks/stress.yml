@@ -5,6 +5,7 @@
 - name: Check the input and open the run
   hosts: localhost:all
   gather_facts: false
+  strategy: linear
   tasks:
     - name: Open the run
       shakedown.cluster.open_run:
@@ -16,6 +17,7 @@
 - name: Test the schedulers
   hosts: schedulers
   gather_facts: false
+  strategy: linear
   vars:
     shakedown_run_is_open: true
   tasks:
@@ -49,6 +51,7 @@
 - name: Test the fabric
   hosts: fabric
   gather_facts: false
+  strategy: linear
   vars:
     shakedown_run_is_open: true
   tasks:
@@ -90,6 +93,7 @@
 - name: Run the site's own benchmarks
   hosts: all
   gather_facts: false
+  strategy: linear
   vars:
     shakedown_run_is_open: true
   tasks:
@@ -107,6 +111,7 @@
 - name: Judge the run
   hosts: localhost:all
   gather_facts: false
+  strategy: linear
   tasks:
     - name: Compare with the baseline, and write the reports
       shakedown.cluster.judge:

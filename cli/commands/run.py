@@ -40,7 +40,13 @@ def add_parser(subparsers: Any) -> None:
         epilog="Other options, such as --check and --limit, go to ansible-playbook. The exit code is the playbook's.",
     )
     add = parser.add_argument
-    add("-i", "--inventory", action="append", help="a path, or the built-in lab (the default) or kubernetes")
+    add(
+        "-i",
+        "--inventory",
+        "--inventory-file",
+        action="append",
+        help="a path, or the built-in lab (the default) or kubernetes",
+    )
     add("-t", "--tags", action="append", default=[], help="burst, hetjob, health, sweep or benchmark, with commas")
     add("-e", "--extra-vars", action="append", default=[], metavar="NAME=VALUE", help="also JSON, or @FILE")
     add("--baseline", "--baseline-name", dest="baseline_name", metavar="NAME", help="compare with this baseline")

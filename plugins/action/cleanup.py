@@ -16,5 +16,8 @@ class ActionModule(Action):
             task.say(f"{'would remove' if task.check_mode else 'removed'} {thing}")
         if found["running"]:
             task.say(f"left alone, because their run or kept sandbox is alive: {', '.join(found['running'])}")
+        if strangers := set(found["elsewhere"]) - set(task.play_hosts):
+            names = ", ".join(sorted(strangers))
+            task.say(f"there are journals of {names} too; if no run is going, clean up on those hosts", color="yellow")
         failure = {"failed": True, "msg": f"could not remove {'; '.join(found['left'])}"} if found["left"] else {}
         return {**found, "changed": bool(found["removed"]), **failure}

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 from ansible.utils.display import Display
 
-from ..module_utils._errors import ShakedownError
+from ..module_utils._errors import InputError, ShakedownError
 from ..plugin_utils._action import Action
 from ..plugin_utils._cases import Case, Results, Status
 from ..plugin_utils._gate.in_run import close_baseline, finished
@@ -30,7 +30,9 @@ class ActionModule(Action):
     def execute(self, task: Task, arguments: dict[str, Any]) -> dict[str, Any]:
         if task.check_mode:
             return _judge_check(task) if arguments["step"] == "exit" else {}
-        if not task.run.results().run["complete"]:
+        if not task.run.is_open:
+            raise InputError("there is no run to judge: the task Open the run was skipped")
+        if not task.run.stashed("judged"):
             _close(task)
         results = task.run.results()
         result = {"msg": verdict_line(results), "is_verdict": True}
@@ -48,6 +50,7 @@ def _close(task: Task) -> None:
     keeper = ReportHost(task, *run.stashed("report host")) if run.stashed("report host") else None
     _close_baseline(run, keeper)
     run.update_header(complete=True)
+    run.stash("judged", True)
     run.publish()
     if keeper and run.report_dir:
         with _as_case(run, "keep the reports"):
@@ -67,19 +70,18 @@ def _close(task: Task) -> None:
 
 def _close_baseline(run: Run, keeper: ReportHost | None) -> None:
     settings = run.stashed("baseline") or {}
-    if not (keeper and settings.get("baseline_save")):
+    if not settings.get("baseline_save"):
         close_baseline(run)
         return
-    with _as_case(run, "save the baseline"):
-        keeper.fetch_baseline(settings["name"], must_exist=False)  # someone may have edited it during the run
-    close_baseline(run)
-    header = run.results().run.get("baseline", {})
-    if header.get("saved"):
-        header.update(saved=False, file=keeper.where("baselines", f"{settings['name']}.yml"))
+    if keeper and not run.stashed("baseline before"):
+        with _as_case(run, "save the baseline"):
+            keeper.fetch_baseline(settings["name"], must_exist=False)  # someone may have edited it during the run
+    if close_baseline(run) and keeper:
+        header = {**run.results().run["baseline"], "file": keeper.where("baselines", f"{settings['name']}.yml")}
+        run.update_header(baseline={**header, "saved": False})
         with _as_case(run, "save the baseline"):
             keeper.store_baseline(settings["name"])
-            header["saved"] = True
-        run.update_header(baseline=header)
+            run.update_header(baseline=header)
 
 
 @contextmanager

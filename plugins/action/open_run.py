@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 from typing import Any, ClassVar
 
-from ..module_utils import _process
 from ..module_utils._errors import InputError, ShakedownError
+from ..module_utils._files import locked
 from ..plugin_utils._action import Action
 from ..plugin_utils._gate.in_run import open_baseline
 from ..plugin_utils._options import Options, role_options
@@ -28,15 +28,21 @@ class ActionModule(Action):
 
     def execute(self, task: Task, arguments: dict[str, Any]) -> dict[str, Any]:
         run = task.run
-        if not run.is_open:
-            _require_dependencies()
-            run.stash("opened", {"whole_inventory": arguments["whole_inventory"], "check_mode": task.check_mode})
-            try:
-                _open(task, arguments["whole_inventory"])
-            except ShakedownError as error:
-                run.refuse("localhost", str(error))
-        run.update_header(complete=False)
-        run.publish()
+        if task.strategy in ("free", "host_pinned"):
+            raise InputError(f"with strategy {task.strategy} one host would judge before the others end; use linear")
+        with locked(run.scratch_dir("locks") / "opening"):
+            if not run.is_open:
+                _require_dependencies()
+                run.stash("opened", {"whole_inventory": arguments["whole_inventory"], "check_mode": task.check_mode})
+                try:
+                    _open(task, arguments["whole_inventory"])
+                except ShakedownError as error:
+                    run.refuse("localhost", str(error))
+                run.publish()
+            elif run.stashed("judged"):  # a later play goes on with it
+                run.stash("judged", False)
+                run.update_header(complete=False)
+                run.publish()
         # A change notifies the role's handler, which gives the verdict where stress.yml does not.
         return {"changed": not run.stashed("opened")["whole_inventory"], "run_id": run.id}
 
@@ -76,7 +82,7 @@ def _require_dependencies() -> None:
 def _claim_report_dir(task: Task) -> None:
     named = run_wide_value(task, "report_dir") or os.environ.get("SHAKEDOWN_REPORT_DIR") or "reports"
     wanted = Path(str(named)).expanduser().absolute()
-    claimed = directory.claim(wanted, task.run.id, _process.identify(os.getppid()))
+    claimed = directory.claim(wanted, task.run.id, task.playbook)
     if claimed != wanted:
         task.say(f"another run is writing to {wanted}, so this one writes to {claimed}", color="yellow")
     task.run.stash("report_dir", str(claimed))

@@ -64,6 +64,8 @@ class CallbackModule(CallbackBase):
 
     def v2_playbook_on_stats(self, stats: Any) -> None:
         opened = self._run.stashed("opened")
+        if self._run.stashed("never opened") and not (stats.failures or stats.dark):
+            raise SystemExit(2)
         if not opened or opened["check_mode"]:
             return
         self._run.publish()

@@ -32,6 +32,7 @@ EXAMPLES = r"""
       ansible.builtin.command: "{{ sandbox.directory }}/bin/sbatch --wait --output=/dev/null --wrap=true"
       environment:
         SLURM_CONF: "{{ sandbox.env.SLURM_CONF }}"
+      changed_when: true
     - name: Stop it
       shakedown.cluster.sandbox:
         step: stop

@@ -28,11 +28,21 @@ EXAMPLES = r"""
       vars:
         slurm_config_at_least: {MinJobAge: 600}
       block:
-        - shakedown.cluster.slurm_config: {step: plan}
-        - shakedown.cluster.slurm_config: {step: write}
-        - shakedown.cluster.slurm_config: {step: apply}
-        - shakedown.cluster.slurm_config: {step: restore}
-        - shakedown.cluster.slurm_config: {step: report}
+        - name: Work out the change
+          shakedown.cluster.slurm_config:
+            step: plan
+        - name: Write the files
+          shakedown.cluster.slurm_config:
+            step: write
+        - name: Apply it
+          shakedown.cluster.slurm_config:
+            step: apply
+        - name: Restore the files if it was not taken
+          shakedown.cluster.slurm_config:
+            step: restore
+        - name: Fail if it was not taken
+          shakedown.cluster.slurm_config:
+            step: report
 """
 
 RETURN = r"""

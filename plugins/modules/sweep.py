@@ -23,13 +23,19 @@ EXAMPLES = r"""
   hosts: fabric
   gather_facts: false
   tasks:
-    - name: Start the agents, sweep, and stop them
+    - name: Take each step on all hosts before the next
       vars:
         sweep_sizes: [1MiB]
       block:
-        - shakedown.cluster.sweep: {step: start}
-        - shakedown.cluster.sweep: {step: measure}
-        - shakedown.cluster.sweep: {step: stop}
+        - name: Start the agents
+          shakedown.cluster.sweep:
+            step: start
+        - name: Sweep
+          shakedown.cluster.sweep:
+            step: measure
+        - name: Stop the agents
+          shakedown.cluster.sweep:
+            step: stop
 """
 
 RETURN = r"""

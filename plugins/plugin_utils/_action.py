@@ -33,6 +33,7 @@ class Action(ActionBase):
         _, arguments = ActionBase.validate_argument_spec(self, argument_spec={**variables, **self.argument_spec})
         task = Task(self, task_vars, self.label())
         try:
+            task.end_if_orphaned()
             result = {"changed": False, **redact_data(self.execute(task, arguments))}
         except ShakedownError as error:
             result = {"failed": True, "msg": redact(f"{task.host}: {error}")}

@@ -62,6 +62,8 @@ def _convert(name: str, spec: dict[str, Any], value: Any) -> Any:
         value = _split(value, spec.get("elements"))
     checked = ArgumentSpecValidator({name: spec}).validate({name: value})
     if checked.error_messages:
+        if spec.get("type") == "dict":  # not shown, since a secret in it could not be told from the rest
+            raise InputError(f'{name} must be a dictionary, such as {{"NAME": "value"}}')
         raise InputError(_secrets.redact(f"{name} cannot be {json.dumps(value)}: {checked.error_messages[0]}"))
     value = _plain(checked.validated_parameters[name])
     _secrets.remember({name: value})
@@ -94,6 +96,8 @@ def refuse_misspelt(names: Iterable[str]) -> None:
     """Only near misses are refused: an inventory may have variables of its own that start as ours do."""
     known = [name for role in all_roles() for name in role_options(role)]
     for name in sorted(set(names) - set(known)):
+        if name == "_raw_params":  # Ansible's name for what follows a space in -e name=value
+            raise InputError("""-e cut a value at a space; quote it, as in -e "burst_command='sleep 1'", or use JSON""")
         prefix = "slurm_config_" if name.startswith("slurm_config_") else name.partition("_")[0] + "_"
         siblings = [each.removeprefix(prefix) for each in known if each.startswith(prefix)]
         near = [prefix + each for each in difflib.get_close_matches(name.removeprefix(prefix), siblings, 1, 0.8)]

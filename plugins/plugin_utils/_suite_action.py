@@ -10,6 +10,7 @@ from ..module_utils._errors import InputError, ShakedownError
 from ._action import Action
 from ._cases import Case, Status
 from ._gate import again, in_run
+from ._options import refuse_misspelt
 from ._reports.terminal import case_line
 from ._suites import Suite
 from ._task import Task
@@ -27,6 +28,8 @@ class SuiteAction(Action):
     def execute(self, task: Task, arguments: dict[str, Any]) -> dict[str, Any]:
         if task.run.refused:
             return {"skipped": True, "msg": "the run was refused"}
+        if not task.run.is_open:
+            _refuse_if_it_should_be_open(task)
         latest: dict[tuple[str, str, str], Case] = {}  # a case that is measured again comes twice
         red: list[Case] = []
         for case in self._cases(task, arguments["step"]):
@@ -38,7 +41,9 @@ class SuiteAction(Action):
                 if len(red) <= _SHOWN:
                     task.say(case_line(case), color="red")
         cases = latest.values()
-        if red and not task.run.is_open:  # no verdict will follow
+        if judged := task.run.stashed("judged"):
+            task.run.publish()
+        if red and (judged or not task.run.is_open):  # no verdict will follow
             return {"failed": True, "msg": "; ".join(map(case_line, red[:_SHOWN]))}
         return {"counts": {str(status): sum(case.status is status for case in cases) for status in Status}}
 
@@ -47,6 +52,8 @@ class SuiteAction(Action):
             return Case(self.suite.name, task.host, name, Status.ERROR, message, details=details)
 
         try:
+            if not (task.run.stashed("opened") or {}).get("whole_inventory"):
+                refuse_misspelt(map(str, task.variables))
             suite = self.suite(task.options(self.roles))
             if suite.wanted:
                 task.run.expect(suite.name, [task.host])
@@ -64,6 +71,12 @@ class SuiteAction(Action):
             yield error(step, f"Shakedown crashed: {problem!r}", traceback.format_exc())
         if left := task.stop_agents():
             yield error("clean-up", "; ".join(left))
+
+
+def _refuse_if_it_should_be_open(task: Task) -> None:
+    if task.variable("shakedown_run_is_open") or task.variable("baseline_name"):
+        task.run.stash("never opened", True)
+        raise InputError("the run was not opened, so it could not be judged; do not skip the task Open the run")
 
 
 def _settle_doubts(task: Task, suite: Suite, cases: list[Case]) -> Iterator[Case]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import multiprocessing
 import os
 import time
 from collections.abc import Iterable, Mapping
@@ -30,8 +31,8 @@ class Task:
     def __init__(self, action: Any, variables: Mapping[str, Any], label: str) -> None:
         self._action = action
         self._label = label
-        self._playbook_pid = os.getppid()
-        self.playbook = _process.identify(self._playbook_pid)
+        self._playbook_pid = parent.pid if (parent := multiprocessing.parent_process()) else None  # even if it is dead
+        self.playbook = _process.identify(os.getppid())
         self._progress_at = time.monotonic()
         self._agents: list[Agent] = []
         self.variables = variables  # not yet templated: use variable()
@@ -39,6 +40,7 @@ class Task:
         self.delegate = str(action._task.delegate_to or self.host)  # whom the connection reaches
         self.play_hosts = [str(host) for host in variables["ansible_play_hosts_all"]]
         self.check_mode = bool(action._task.check_mode)
+        self.strategy = str(action._task.get_play().strategy).rpartition(".")[2]
         self.is_local = action._connection.transport.rpartition(".")[2] == "local"
         self.run = Run.current()
 
@@ -65,12 +67,16 @@ class Task:
 
     def progress(self, text: str | None, fraction: float | None = None) -> None:
         """Show a line if one is due, with the share of the suite that is done. Ends the task if the run was killed."""
-        if os.getppid() != self._playbook_pid:  # a worker outlives a killed ansible-playbook
-            raise Cancelled
+        self.end_if_orphaned()
         self.run.publish_if_due()
         if text and time.monotonic() - self._progress_at >= _PROGRESS_EVERY_S:
             self._progress_at = time.monotonic()
             self.say(text if fraction is None else f"[{min(max(fraction, 0), 1):.0%}] {text}")
+
+    def end_if_orphaned(self) -> None:
+        """A worker outlives a killed ansible-playbook."""
+        if self._playbook_pid not in (None, os.getppid()):
+            raise Cancelled
 
     def start_agent(self, service: type[Service], *, lease_s: float | None = LEASE_S, keep: bool = False) -> Agent:
         """It is stopped when the task ends, unless `keep`: then stash its handle for attach_agent().

@@ -106,6 +106,16 @@ def test_the_preflight_refuses_before_any_job(burst, cluster, variables, words):
     assert set(cluster.queue("--states=all")) <= set(before)
 
 
+def test_every_task_of_a_pending_array_takes_room(burst, cluster):
+    array = cluster.run("sbatch", "--parsable", "--hold", "--array=1-1000", "-o/dev/null", "--wrap=true").strip()
+    try:
+        run = burst(burst_tiers=4600).wait()
+    finally:
+        cluster.run("scancel", array)
+
+    assert re.search(r"over half .* MaxJobCount=10000 with 1\d{3} in use", run.problems)
+
+
 def test_no_usable_node_is_refused_with_the_numbers(burst, cluster):
     cluster.run("scontrol", "update", "NodeName=node[1-2]", "State=DRAIN", "Reason=test")
     try:

@@ -13,6 +13,7 @@ from tests.support.slurm import SMALL
         (["-e", "burst_tiers=0"], "burst_tiers must be from 1 to 1,000,000, and is 0"),
         (["-e", "burst_tiers=abc"], "burst_tiers cannot be"),
         (["-e", "burst_teirs=5"], "did you mean burst_tiers?"),
+        (["-e", "burst_command=exit 1"], "-e cut a value at a space"),
         (["--tags", "brust"], "there is no tag brust; did you mean burst?"),
     ],
 )
@@ -23,6 +24,19 @@ def test_bad_input_is_refused_before_anything_starts(playbook, arguments, words)
     assert words in run.problems
     assert not run.cases(status="passed")
     assert not run.state_dir.exists()
+
+
+@pytest.mark.parametrize("arguments", [["--skip-tags", "always"], ["--start-at-task", "Include the sweep role"]])
+def test_a_run_that_skips_its_opening_is_red_and_makes_no_load(playbook, arguments):
+    run = playbook(*arguments).wait()
+
+    assert run.code != 0
+    assert "the run was not opened" in run.output
+    assert not run.state_dir.exists()
+
+
+def test_cleanup_refuses_a_mistyped_inventory(playbook):
+    assert playbook(playbook="cleanup.yml", inventory="lba").wait().code != 0
 
 
 def test_a_mistyped_inventory_is_an_error(playbook):

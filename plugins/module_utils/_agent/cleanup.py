@@ -35,4 +35,6 @@ class Cleanup(Service):
                     found["left"].append(undone.words)
                     continue
             found["removed"] += things
+        ours = self.context.directory.parent  # its neighbours are those of hosts that share the home directory
+        found["elsewhere"] = sorted({each.parents[1].name for each in ours.parent.glob("*/*/journal")} - {ours.name})
         return found

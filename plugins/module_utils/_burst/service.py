@@ -86,7 +86,7 @@ class Burst(Service):
             stack.callback(readers.stop)
             generator_usage = GeneratorUsage(submitters)
             tier.submit(submitters)
-            parts = [generator_usage.findings(lanes, paced=bool(plan.rate_per_s))]
+            parts = [generator_usage.findings(lanes, plan.rate_per_s, plan.parallel)]
             tier.finish()
         parts += [controller_usage.findings(), readers.findings()]
         unanswered = any(each.error and not each.rejected for lane in lanes for each in lane.attempts)

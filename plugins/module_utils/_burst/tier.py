@@ -168,8 +168,16 @@ class Tier:
         self._cheapest_poll_s = min(cost_s, 1.5 * self._cheapest_poll_s)
         pause_s = max(0.2, self._cheapest_poll_s / _POLL_SHARE)
         if (left_s := self._left_s()) is not None:
-            pause_s = min(pause_s, max(0.03, self._cheapest_poll_s, left_s / 2))  # to see the end sharply
+            # Sooner, to see the end sharply, unless a straggler has made it look near for a long time.
+            pause_s = min(pause_s, max(0.03, self._cheapest_poll_s, left_s / 2, self._standstill_s() / 4))
         return min(pause_s, (self._scheduler.keeps_records_s or 60) / 3)
+
+    def _standstill_s(self) -> float:
+        """Since a job was last seen to end."""
+        news = (
+            next((each.at for each in lane.snapshots if each.done == lane.latest.done), 0.0) for lane in self._lanes
+        )
+        return time.monotonic() - max(news)
 
     def _left_s(self) -> float | None:
         """From the rate at which jobs have ended so far."""

@@ -30,20 +30,23 @@ class GeneratorUsage:
         idle_s = sum(int(row[4]) + int(row[5]) for row in rows) / os.sysconf("SC_CLK_TCK")
         return time.monotonic(), own, children, sum(each.helper_cpu_s() for each in self._submitters), idle_s
 
-    def findings(self, lanes: Sequence[Lane], paced: bool) -> Findings:
+    def findings(self, lanes: Sequence[Lane], rate_per_s: float | None, parallel: int) -> Findings:
         wall_s, own_s, children_s, helpers_s, idle_s = (now - then for now, then in zip(self._read(), self._before))
         cores, used = len(os.sched_getaffinity(0)), (own_s + children_s + helpers_s) / wall_s
         found = Findings({"generator_cpu": Figure(used, "cores", resolution=_TICK_S / wall_s)})
         attempts = [attempt for lane in lanes for attempt in lane.attempts]
         behind_s = max((attempt.sent - attempt.due for attempt in attempts), default=0.0)
         overslept = sum(attempt.overslept_s > 0.05 for attempt in attempts)
-        if paced:
+        quickest_s = min((attempt.answered - attempt.sent for attempt in attempts), default=0.0)
+        if rate_per_s:
             found.figures["generator_behind_max"] = Figure(1000 * behind_s, "ms", resolution=0.001)
         cause = None
-        if paced and overslept > len(attempts) / 100:
+        if rate_per_s and overslept > len(attempts) / 100:
             cause = "it woke more than 50 ms late for over 1% of the jobs; use a quieter host"
-        elif paced and behind_s < 0.1:
+        elif rate_per_s and behind_s < 0.1:
             pass  # it kept the pace, whatever that cost
+        elif rate_per_s and rate_per_s * quickest_s > parallel:
+            cause = "burst_parallel cannot carry this rate even at the quickest answer; raise it"
         elif max(own_s, helpers_s / len(lanes)) > 0.85 * wall_s:
             cause = "one of its processes used a whole core"
         elif idle_s < 0.1 * cores * wall_s and used > cores / 2:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -48,11 +49,12 @@ def remeasure_budget_s(run: Run) -> float:
     return float((run.stashed("baseline") or {}).get("baseline_remeasure_s", 0))
 
 
-def close_baseline(run: Run) -> None:
-    """Judges what the suites left unjudged, and saves the run if that was asked and it is green."""
+def close_baseline(run: Run) -> bool:
+    """Judges what the suites left unjudged, and saves a green run if asked. Returns whether the file changed."""
     settings = run.stashed("baseline")
     if not settings or run.refused:
-        return
+        return False
+    changed = False
     header: dict[str, Any] = {"name": settings["name"], "runs": []}
     if gate := gate_of(run):
         results = finished(run)
@@ -63,12 +65,30 @@ def close_baseline(run: Run) -> None:
         results = finished(run)
         header["saved"] = False
         try:
-            if is_green(results):
-                save.save(Path(settings["path"]), results, settings["baseline_gather"])
-                header["saved"] = True
+            changed = _save_if_green(run, Path(settings["path"]), results, settings["baseline_gather"])
+            header["saved"] = changed and is_green(results)
         except ShakedownError as error:
             run.record(Case("run", "localhost", "save the baseline", Status.ERROR, str(error)))
     run.update_header(baseline={**header, "file": settings["path"]})
+    return changed
+
+
+def _save_if_green(run: Run, path: Path, results: Results, gather: bool) -> bool:
+    """A user's own playbook is judged after each play, so a later one may have to take back an earlier one's save."""
+    kept = run.scratch_dir("baseline before") / path.name
+    if is_green(results):
+        if not run.stashed("baseline before"):
+            if path.exists():
+                shutil.copyfile(path, kept)
+            run.stash("baseline before", True)
+        save.save(path, results, gather)
+    elif not run.stashed("baseline before"):
+        return False
+    elif kept.exists():
+        shutil.copyfile(kept, path)
+    else:
+        path.unlink(missing_ok=True)
+    return True
 
 
 def finished(run: Run) -> Results:

@@ -53,7 +53,7 @@ def own_files(directory: Path) -> list[str]:
 
 
 def _clear(directory: Path) -> None:
-    for file in map(Path, own_files(directory)):
+    for file in map(Path, sorted(own_files(directory), key=lambda name: name.startswith("raw/"))):  # old verdicts first
         (directory / file).unlink()
         for parent in file.parents[:-1]:
             with suppress(OSError):  # not empty yet

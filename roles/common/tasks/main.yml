@@ -3,5 +3,4 @@
 - name: Open the run
   shakedown.cluster.open_run:
   delegate_to: "{{ report_host | default(inventory_hostname, true) }}"
-  run_once: true  # noqa: run-once[task]
   notify: shakedown finished

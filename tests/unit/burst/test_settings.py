@@ -38,6 +38,19 @@ def test_options_that_would_hide_jobs_are_refused(given):
         options(burst_sbatch_options=given)
 
 
+@pytest.mark.parametrize("given", ["-p gpu -A lab --nice", "-pgpu --nice --account lab", "--part=gpu -Alab --nice"])
+def test_the_preflight_learns_a_partition_or_account_given_as_an_option(given):
+    read = options(burst_sbatch_options=given)
+
+    assert (read["burst_partition"], read["burst_account"], read["burst_sbatch_options"]) == ("gpu", "lab", ["--nice"])
+
+
+@pytest.mark.parametrize("variables", [{"burst_partition": "cpu"}, {"shards_count": 2}])
+def test_two_answers_to_where_jobs_go_are_refused(variables):
+    with pytest.raises(InputError, match="burst_sbatch_options"):
+        options(burst_sbatch_options="-p gpu --exclude=n1", **variables)
+
+
 def test_a_submit_limit_counts_one_tier_and_max_job_count_all():
     own, shared = Limit("MaxSubmitJobs=100", 100), Limit("MaxJobCount", 500, shared=True, counts_finished=True)
 

@@ -31,6 +31,12 @@ def test_secrets_among_the_variables_are_hidden():
     assert redact("401 for eyJ.very.secret at https://me:pass@host") == "401 for ******** at https://me:********@host"
 
 
+def test_a_malformed_environment_is_refused_without_being_shown():
+    with pytest.raises(InputError, match="must be a dictionary") as refusal:
+        read_options(["common"], {"scheduler_env": ["SLURM_JWT=eyJ.unseen"]}.get)
+    assert "unseen" not in str(refusal.value)
+
+
 def test_a_sandboxs_clients_inherit_nothing_of_the_hosts_cluster(monkeypatch):
     for name in ("SLURM_CONF_SERVER", "SBATCH_ACCOUNT", "SQUEUE_STATES", "KEPT"):
         monkeypatch.setenv(name, "x")

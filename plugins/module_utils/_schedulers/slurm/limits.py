@@ -16,7 +16,8 @@ def read(
     client: SlurmClient, config: Mapping[str, str], options: Mapping[str, Any], partitions: Collection[str]
 ) -> list[Limit]:
     most = int(config["MaxJobCount"])
-    known = len(client.output("squeue", "--all", "--noheader", "--states=all", "--format=%A", timeout_s=120).split())
+    every_record = ("--all", "--noheader", "--states=all", "--array", "--format=%A")  # each task of an array counts
+    known = len(client.output("squeue", *every_record, timeout_s=120).split())
     name = f"MaxJobCount={most} with {known} in use (a finished job counts for MinJobAge={config['MinJobAge']})"
     limits = [Limit(name, most - known, shared=True, counts_finished=True)]
     if "limits" in config.get("AccountingStorageEnforce", ""):

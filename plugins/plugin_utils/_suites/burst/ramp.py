@@ -19,6 +19,7 @@ class Climb:
     sustained: int = 0  # how many of the steps
     ending: str = "burst_ramp_max_rate was reached"
     broke: bool = False
+    out_of_room: bool = False
     fault: tuple[Status, str] | None = None
 
 
@@ -47,7 +48,7 @@ def _climb(runner: Runner, repeat: int) -> Climb:
     for index, rate in enumerate(settings.ramp_rates):
         jobs, offered = settings.ramp_jobs(rate), rate * settings.shards
         if refusal := runner.refusal_of([jobs]):
-            climb.ending = f"there was no room for the next step ({refusal})"
+            climb.ending, climb.out_of_room = f"there was no room for the next step ({refusal})", True
             break
         first, last = ((repeat + (index + edge) / len(settings.ramp_rates)) / settings.repeats for edge in (0, 1))
         label = f"ramp {repeat + 1} of {settings.repeats}, at {offered:g} jobs/s"
@@ -84,7 +85,8 @@ def measure(runner: Runner) -> Iterator[Case]:
         case.metrics = cases.metrics([seen for _, seen in best])
         for metric in case.metrics.values():
             metric.better = None
-        sustained = Metric(rates, "jobs/s", None if case.status.red else "higher", headline=True)
+        comparable = not (case.status.red or any(climb.out_of_room for climb in climbs))
+        sustained = Metric(rates, "jobs/s", "higher" if comparable else None, headline=True)
         case.metrics = {"sustained_rate": sustained, **case.metrics}
     for climb in climbs:
         if not climb.fault:

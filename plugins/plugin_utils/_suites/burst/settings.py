@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ....module_utils._errors import InputError
@@ -11,8 +12,9 @@ from ..._options import Options
 
 WARM_UP_JOBS = 8
 _USUAL_RATE = 25  # jobs a second through Slurm with its default settings, for --check's estimate only
-# With these the run would lose track of its jobs, or one submission would not be one job. sbatch takes any prefix.
+# With these the run would lose track of its jobs, or one submission would not be one job.
 _OURS = ("--array", "--clusters", "--hold", "--job-name", "--test-only", "--uid", "--wait", "--wrap")
+_PLACEMENT = {"-p": "partition", "-A": "account", "-q": "qos"}
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Settings:
             raise InputError("burst_release=false needs burst_mode=held")
         if "\0" in options["burst_command"] or not options["burst_command"].strip():
             raise InputError("burst_command must be a shell line")
-        options["burst_sbatch_options"] = _sbatch_options(options["burst_sbatch_options"])
+        options["burst_sbatch_options"] = _lift_placement(_sbatch_options(options["burst_sbatch_options"]), options)
         options.between("burst_time_limit", 1, 10_080)
         options.between("burst_reader_interval", 0.01, 3600)
         rates = [options.between("burst_rate", 0.01, 100_000)]
@@ -101,6 +103,31 @@ class Settings:
         )
 
 
+def _lift_placement(words: list[str], options: Options) -> list[str]:
+    """The preflight and the shards must know where jobs go, so those options become their variables."""
+    rest, remaining = [], iter(words)
+    for word in remaining:
+        flag, _, value = word.partition("=") if word.startswith("--") else (word[:2], "", word[2:])
+        if options["shards_count"] > 1 and _is_one_of(
+            flag, ("-x", "-w", "-F"), ("--exclude", "--nodelist", "--nodefile")
+        ):
+            raise InputError(f"burst_sbatch_options cannot hold {flag} with shards_count, which chooses the nodes")
+        name = next((name for short, name in _PLACEMENT.items() if _is_one_of(flag, [short], [f"--{name}"])), None)
+        if name is None:
+            rest.append(word)
+            continue
+        value = value or next(remaining, "")
+        if not value or options[f"burst_{name}"] not in (None, value):
+            raise InputError(f"burst_sbatch_options has {flag} {value}; give the {name} in burst_{name} alone")
+        options[f"burst_{name}"] = value
+    return rest
+
+
+def _is_one_of(flag: str, shorts: Sequence[str], longs: Sequence[str]) -> bool:
+    """sbatch takes any prefix of a long option."""
+    return flag in shorts or (flag.startswith("--") and any(each.startswith(flag) for each in longs))
+
+
 def _sbatch_options(given: object) -> list[str]:
     try:
         words = [str(each) for each in given] if isinstance(given, list) else shlex.split(str(given or ""))
@@ -111,11 +138,7 @@ def _sbatch_options(given: object) -> list[str]:
     if words and not words[0].startswith("-"):
         raise InputError(f"burst_sbatch_options takes options of sbatch, and {words[0]} is none")
     for word in words:
-        name = word.partition("=")[0]
-        if (
-            word == ":"
-            or re.match(r"-[aHJMW]", word)
-            or (name.startswith("--") and any(each.startswith(name) for each in _OURS))
-        ):
+        flag = word.partition("=")[0] if word.startswith("--") else word[:2]
+        if word == ":" or _is_one_of(flag, ("-a", "-H", "-J", "-M", "-W"), _OURS):
             raise InputError(f"burst_sbatch_options cannot hold {word}: the burst would lose track of its jobs")
     return words
