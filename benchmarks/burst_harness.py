@@ -82,6 +82,8 @@ def interleave(sides: dict[str, Callable[[], float]], rounds: int) -> dict[str, 
     samples: dict[str, list[float]] = {name: [] for name in names}
     for number in range(rounds):
         first = number % len(names)
+        if number and not first:  # so that no side always follows the same one
+            names.reverse()
         for name in names[first:] + names[:first]:
             samples[name].append(sides[name]())
     return samples

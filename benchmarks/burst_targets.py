@@ -26,7 +26,7 @@ _VERDICTS = {True: "holds", False: "MISSED", None: "not measured"}
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"of {', '.join(GROUPS)} (default: all)")
-    parser.add_argument("--rounds", type=int, default=5, help="of each interleaved comparison (default: 5)")
+    parser.add_argument("--rounds", type=int, default=8, help="of each interleaved comparison (default: 8)")
     parser.add_argument("--parallel", type=int, default=32, help="submissions under way (default: 32)")
     parser.add_argument(
         "--slurm",
