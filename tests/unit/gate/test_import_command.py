@@ -132,10 +132,21 @@ def test_criterion_reads_the_same_from_a_terminal_and_as_bencher(imported, parse
     assert parsed("criterion", without_progress) == parsed("criterion", LOGS["criterion"])
 
 
-def test_repeats_are_samples_and_the_servers_copy_is_not(imported):
-    both = sample("ib_write_bw-superbench-8M_size")
+def both_ends(source):
+    """Our own capture has the client only. A server prints a banner, and the same with the addresses swapped."""
+    if source == "published":
+        return sample("ib_write_bw-superbench-8M_size"), "24056.72", "24000.00"
+    client = LOGS["perftest"]
+    swapped = client.replace(" local ", " \0 ").replace(" remote ", " local ").replace("\0", "remote")
+    banner = "*" * 36 + "\n* Waiting for client to connect... *\n" + "*" * 36 + "\n"
+    return client + banner + swapped, "42.91", "42.80"
+
+
+@pytest.mark.parametrize("source", ["own", "published"])
+def test_repeats_are_samples_and_the_servers_copy_is_not(imported, source):
+    both, figure, lower = both_ends(source)
     client, server = both[: both.index("****")], both[both.index("****") :]
-    slower = both.replace("24056.72", "24000.00")
+    slower = both.replace(figure, lower)
     ranks = zip(
         prefixed("0: ")(server).splitlines(True), prefixed("1: ")(client + "\n" * 20).splitlines(True), strict=False
     )
@@ -150,8 +161,8 @@ def test_repeats_are_samples_and_the_servers_copy_is_not(imported):
 
 
 def test_different_adapters_are_different_cases(imported):
-    ended = imported("perftest", sample("ib_write_bw-rocm-400g-1", "ib_write_bw-rocm-400g-3"))
-    assert set(ended.samples) == {f"perftest ionic_{number} size=4MiB batch=1" for number in (0, 3)}
+    ended = imported("perftest", LOGS["perftest"] + LOGS["perftest"].replace("rxe0", "rxe3"))
+    assert set(ended.samples) == {f"perftest rxe{number} size=64KiB batch=4" for number in (0, 3)}
 
 
 @pytest.mark.parametrize(
