@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from ... import _commands
 from ..._errors import ShakedownError
+from ..._repeated import Repeated
 from ..interface import Submitter
 from ..load import Attempt, Load, RejectedError
 from .job import Job
@@ -49,7 +50,7 @@ class Sbatch(Submitter):
     """Also serves schedulers whose sbatch is modelled on Slurm's."""
 
     def __init__(self, argv: Sequence[str], env: Mapping[str, str]) -> None:
-        self._command = _commands.Repeated(argv, env)
+        self._command = Repeated(argv, env)
 
     def submit(self) -> str:
         return _job_id(self._command.run(_TIMEOUT_S))

@@ -6,9 +6,6 @@ import re
 import shlex
 from dataclasses import dataclass
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-
 from ....module_utils._engines.table import AUTO, ENGINES
 from ....module_utils._errors import InputError
 from ....module_utils._sweep.model import HostSettings, Point, Workload
@@ -104,6 +101,9 @@ def _structured(options: Options, variable: str) -> object:
     value = options[variable]
     if not (isinstance(value, str) and value.lstrip().startswith(("[", "{"))):
         return value
+    from ruamel.yaml import YAML  # here, so that open_run can name it when it is missing
+    from ruamel.yaml.error import YAMLError
+
     try:
         return YAML(typ="base").load(value)  # only strings, so that a host called 01 or no keeps its name
     except YAMLError:
