@@ -34,6 +34,7 @@ class Metric:
     better: Better = None  # None is shown, but never gated
     resolution: float | None = None  # the smallest difference that its clock can show, in `unit`
     headline: bool = False  # shown in the summary's main table and on the terminal
+    drift: float | None = None  # the factor by which it is known to differ between runs with nothing changed
 
     def __post_init__(self) -> None:
         if not self.samples or not all(map(math.isfinite, self.samples)):

@@ -51,7 +51,8 @@ def of(lanes: Sequence[Lane], rate_per_s: float | None) -> dict[str, Figure]:
                 figures["dispatch_rate"] = _rate(completed, drain_s, resolution_s)
     if depths := queue_depths(lanes):
         figures["peak_queue_depth"] = Figure(max(pending + running for _, pending, running in depths), "jobs")
-    tail = (*GATED, "p99") if rate_per_s else GATED
+    # In a closed loop the latency is the parallelism over the rate, which is gated already.
+    tail = (*GATED, "p99") if rate_per_s else ()
     figures.update(percentiles("submit_latency", submit_latencies_ms(lanes), "ms", 1000 * _OWN_CLOCK_S, tail))
     figures.update(_job_times(lanes))
     for name in ("submit_latency_p99", "queue_wait_p50"):

@@ -8,6 +8,7 @@ from typing import Any
 
 from .._cases import Better, Case, Results, Series, Status
 
+KNOWS_ITS_SPREAD = 3  # runs
 DEFAULT_TOLERANCE = 0.10
 Key = tuple[str, str, str, str]
 

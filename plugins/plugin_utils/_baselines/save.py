@@ -17,11 +17,10 @@ from ...module_utils._errors import InputError, ShakedownError
 from .._cases import Results
 from .._text_files import read_text
 from . import document
-from .model import Baseline, SavedCase, SavedMetric, key_of
+from .model import KNOWS_ITS_SPREAD, Baseline, SavedCase, SavedMetric, key_of
 from .scope import Scope
 
 MOST_RUNS = 10
-_KNOWS_ITS_SPREAD = 3  # runs
 _EDITS = ("tolerance", "floor", "ceiling", "optional")
 _NEW_FILE = f"""\
 # A Shakedown baseline, meant for git. Saving again keeps your edits and comments.
@@ -130,7 +129,7 @@ def _update_cases(entries: Any, old: Baseline, new: Baseline, scope: Scope, resu
 
 def _starts_anew(old: SavedMetric, new: SavedMetric, finding: dict[str, Any]) -> bool:
     """Runs at two levels would pass for a wide spread, and the gate would sleep."""
-    moved = finding.get("outcome") in ("improved", "regressed") and len(old.runs) >= _KNOWS_ITS_SPREAD
+    moved = finding.get("outcome") in ("improved", "regressed") and len(old.runs) >= KNOWS_ITS_SPREAD
     return moved or old.unit != new.unit
 
 

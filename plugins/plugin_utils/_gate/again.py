@@ -10,6 +10,7 @@ from ...module_utils._errors import ShakedownError
 from .._cases import Case, Status
 from .findings import Outcome, findings_of
 from .gate import Gate
+from .rule import MAY_BE_DRIFT
 
 _MOST_ROUNDS = 3
 
@@ -29,7 +30,7 @@ class _Doubt:
                 each.badness
                 for each in findings_of(self.judged).values()
                 if (each.outcome in (Outcome.REGRESSED, Outcome.INCONCLUSIVE) and not self.rounds)
-                or (each.outcome is Outcome.INCONCLUSIVE and not self._settled)
+                or (each.outcome is Outcome.INCONCLUSIVE and not self._settled and each.reason != MAY_BE_DRIFT)
             ),
             default=0.0,
         )

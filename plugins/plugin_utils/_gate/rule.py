@@ -6,7 +6,7 @@ import math
 import statistics
 from collections.abc import Sequence
 
-from .._baselines.model import SavedMetric
+from .._baselines.model import KNOWS_ITS_SPREAD, SavedMetric
 from .._cases import Metric
 from .._reports.text import number
 from .findings import Finding, Outcome
@@ -16,6 +16,7 @@ _COLLAPSE = math.log(2) - 1e-9
 _WORST = math.log(1e6)  # stands for a change from or to zero
 _ALPHA_OF_GAINS = 0.01  # an improvement fails nothing, so it needs no correction for the size of the run
 _ROUNDING = 1e-9
+MAY_BE_DRIFT = f"this machine's CPUs drift as much between runs; {KNOWS_ITS_SPREAD} gathered runs would settle it"
 
 
 def judge_metric(saved: SavedMetric, metric: Metric, alpha: float, typical: Spread, first_count: int) -> Finding:
@@ -34,9 +35,14 @@ def judge_metric(saved: SavedMetric, metric: Metric, alpha: float, typical: Spre
         if abs(now - was) > least and finding.badness:
             noise = difference(saved.runs, metric.samples, sign, resolution, typical)
             finding.p = float(f"{noise.p:.3g}")
-            if finding.badness > 0:
+            may_be_drift = len(saved.runs) < KNOWS_ITS_SPREAD and abs(finding.badness) < math.log(metric.drift or 1)
+            if may_be_drift and finding.badness > 0:
+                finding.outcome, finding.reason = Outcome.INCONCLUSIVE, MAY_BE_DRIFT
+            elif finding.badness > 0:
                 fresh = metric.samples[first_count:]
                 _judge_loss(finding, noise, alpha, _collapsed(saved, metric, fresh, sign, resolution), bool(fresh))
+            elif may_be_drift:
+                finding.reason = "looks better, within its drift"
             elif 1 - noise.p < _ALPHA_OF_GAINS or -finding.badness >= _COLLAPSE:
                 finding.outcome = Outcome.IMPROVED
             else:
@@ -62,8 +68,11 @@ def _badness(was: float, now: float, sign: int, resolution: float) -> float:
 
 
 def _collapsed(saved: SavedMetric, metric: Metric, fresh: Sequence[float], sign: int, resolution: float) -> bool:
-    """Twice as bad whatever the clock rounded away, and worse than every run that the baseline holds."""
-    values = [metric.value, *([statistics.median(fresh)] if fresh else [])]
+    """Twice as bad whatever the clock rounded away, and worse than every run that the baseline holds.
+
+    Every fresh sample must confirm it, since the median of a figure with two modes can land in either.
+    """
+    values = [metric.value, *fresh]
     worst_saved = max(sign * statistics.median(run) for run in saved.runs)
     return all(
         _badness(level(saved), value - sign * resolution, sign, resolution) >= _COLLAPSE and sign * value > worst_saved

@@ -72,6 +72,16 @@ def test_one_sample_a_side_decides_only_a_collapse():
 def test_a_collapse_must_survive_measuring_again():
     assert "confirmed" in judge([[100]], [20], fresh=[45]).reason
     assert judge([[100]], [5, 6], fresh=[100]).outcome == "inconclusive"
+    assert judge([[300, 310]], [90, 95, 92], fresh=[90, 95, 305]).outcome == "inconclusive"
+
+
+def test_a_known_drift_excuses_a_loss_only_until_the_baseline_knows_better():
+    def outcome(runs, now):
+        metric = Metric([now] * 5, "x", "higher", drift=1.5)
+        return judge_metric(SavedMetric([[100, 101, 99]] * runs, "x", "higher"), metric, 0.01, Spread(), 5).outcome
+
+    assert [outcome(1, 70), outcome(1, 60), outcome(3, 70)] == ["inconclusive", "regressed", "regressed"]
+    assert [outcome(1, 140), outcome(3, 140)] == ["unchanged", "improved"]
 
 
 def test_nothing_is_gated_within_the_resolution():

@@ -38,7 +38,7 @@ class BurstSuite(Suite):
         agent = task.start_agent(Burst)
         options = {**self.options, "allow_disruption": cluster.allow_disruption}
         task.run.describe(task.host, cluster.steady_facts(agent.call("survey", access=cluster.access, options=options)))
-        self._runner = runner = Runner(task, agent, settings, cluster.allow_disruption)
+        self._runner = runner = Runner(task, agent, settings, cluster)
         if refusal := runner.preflight():
             yield Case(self.name, task.host, "preflight", Status.ERROR, refusal)
             return

@@ -11,17 +11,20 @@ from ....module_utils._errors import ShakedownError
 from ....module_utils._schedulers.interface import Figure, Limit
 from ..._agent import Agent, AgentLostError
 from ..._cases import Case
+from ..._cluster import Cluster
 from ..._task import Task
 from . import cases, preflight
 from .settings import WARM_UP_JOBS, Settings
 
+_SANDBOX_DRIFT = 1.5  # the jobs, the controller and the generator share this machine's CPUs
+
 
 class Runner:
-    def __init__(self, task: Task, agent: Agent, settings: Settings, allow_disruption: bool) -> None:
+    def __init__(self, task: Task, agent: Agent, settings: Settings, cluster: Cluster) -> None:
         self.task = task
         self.settings = settings
         self._agent = agent
-        self._allow_disruption = allow_disruption
+        self._cluster = cluster
         self._layout = ""
         self._jobs_done = 0
         self._repeats: Counter[str] = Counter()
@@ -45,7 +48,7 @@ class Runner:
 
     def _refusal(self, limits: list[dict[str, Any]], batches: list[int]) -> str | None:
         on_all_shards = [jobs * self.settings.shards for jobs in batches]
-        return preflight.refusal([Limit(**limit) for limit in limits], on_all_shards, self._allow_disruption)
+        return preflight.refusal([Limit(**limit) for limit in limits], on_all_shards, self._cluster.allow_disruption)
 
     def warm_up(self) -> Case | None:
         """A case only if it went wrong. The first burst on a controller is its slowest."""
@@ -76,6 +79,8 @@ class Runner:
                 params["windows"] = [[seen.began, seen.ended] for seen in part]
             built.append(cases.build(self.task.host, settings.case_name(jobs, shard), params, part, settings))
             built[-1].duration_s = time.monotonic() - began
+            for metric in built[-1].metrics.values():
+                metric.drift = _SANDBOX_DRIFT if self._cluster.access["sandbox"] and metric.better else None
         return built
 
     def params(self, shard: int | None = None) -> dict[str, Any]:

@@ -9,6 +9,8 @@ from ....module_utils._engines.rows import Row
 from ..._cases import Case, Metric, Status
 from ..._reports.text import size
 
+_LOOPBACK_DRIFT = 2.0  # there the figure is the speed of the CPUs, and of no link
+
 
 def pair_target(source: str, destination: str) -> str:
     return f"{source} to {destination}"
@@ -44,7 +46,9 @@ def point_case(
     if rows:
         bandwidths = [row.bandwidth_gb_s for row in rows]
         # The other two follow from the bandwidth, so gating them would only say the same again.
-        case.metrics["bandwidth"] = Metric(bandwidths, "GB/s", "higher", headline=True)
+        case.metrics["bandwidth"] = Metric(
+            bandwidths, "GB/s", "higher", headline=True, drift=_LOOPBACK_DRIFT if rail == "lo" else None
+        )
         case.metrics["latency"] = Metric([row.latency_us for row in rows], "us", headline=True)
         if line_rate_gb_s:
             shares = [100 * each / line_rate_gb_s for each in bandwidths]
