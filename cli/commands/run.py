@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ...plugins.module_utils._errors import InputError
+from ...plugins.module_utils._process import identify
 from ...plugins.plugin_utils._collection import ROOT
 
 _INTERRUPTED = 130
@@ -79,7 +80,7 @@ def run(arguments: argparse.Namespace) -> int:
             project_dir=os.getcwd(),
             playbook="shakedown.cluster.stress",
             cmdline=_command_line(arguments),
-            envvars=_environment(),
+            envvars=_environment(private),
             passwords={**answers, **_REFUSALS},
             suppress_env_files=True,
             settings={"pexpect_timeout": 0.2},  # how soon it notices Ctrl-C
@@ -111,15 +112,18 @@ def _inventory(name: str) -> str:
     return str(ROOT / "inventories" / name) if built_in else name
 
 
-def _environment() -> dict[str, str]:
+def _environment(private_dir: str) -> dict[str, str]:
     """This Python's ansible-playbook and this copy of the collection, whatever else the user has."""
     from ansible import constants
+
+    from ...plugins.plugin_utils._task import COMMAND_VARIABLE
 
     scripts = [sysconfig.get_path("scripts"), str(Path(sys.argv[0]).absolute().parent)]
     ours = Path(__file__).absolute().parents[5]
     return {
         "PATH": os.pathsep.join([*scripts, os.environ.get("PATH", os.defpath)]),
         "ANSIBLE_COLLECTIONS_PATH": os.pathsep.join([str(ours), *vars(constants)["COLLECTIONS_PATHS"]]),
+        COMMAND_VARIABLE: json.dumps([identify(os.getpid()), private_dir]),
         # ansible-runner would turn this off.
         "ANSIBLE_HOST_KEY_CHECKING": str(vars(constants)["HOST_KEY_CHECKING"]),
     }

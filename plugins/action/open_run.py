@@ -5,11 +5,13 @@ from __future__ import annotations
 import importlib
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
 from ..module_utils._errors import InputError, ShakedownError
 from ..module_utils._files import locked
+from ..plugin_utils import _inventory_files
 from ..plugin_utils._action import Action
 from ..plugin_utils._gate.in_run import open_baseline
 from ..plugin_utils._options import Options, role_options
@@ -36,8 +38,8 @@ class ActionModule(Action):
                 run.stash("opened", {"whole_inventory": arguments["whole_inventory"], "check_mode": task.check_mode})
                 try:
                     _open(task, arguments["whole_inventory"])
-                except ShakedownError as error:
-                    run.refuse("localhost", str(error))
+                except Exception as error:  # Ansible's own too, or an earlier run's green reports would stay
+                    _refuse(task, error)
                 run.publish()
             elif run.stashed("judged"):  # a later play goes on with it
                 run.stash("judged", False)
@@ -50,7 +52,7 @@ class ActionModule(Action):
 def _open(task: Task, whole_inventory: bool) -> None:
     run, suites = task.run, None
     if not task.check_mode:
-        _claim_report_dir(task)
+        _claim_report_dir(task, run_wide_value(task, "report_dir"))
     options = run_wide_options(task, ["common", "baseline"])
     if keeper := ReportHost.named_by(task, options):
         if run.report_dir:  # proves that it can be written, and says "interrupted" there if the run is killed
@@ -67,6 +69,16 @@ def _open(task: Task, whole_inventory: bool) -> None:
     open_baseline(run, Options({name: options[name] for name in role_options("baseline")}), suites)
 
 
+def _refuse(task: Task, error: Exception) -> None:
+    faults = _inventory_files.faults(task.variables.get("ansible_inventory_sources") or [])
+    reason = str(error) if isinstance(error, ShakedownError) else f"the input cannot be read: {error}"
+    task.run.refuse("localhost", reason := ". ".join([*faults[:3], reason]))
+    task.say(reason, color="red")  # Ansible may stop at the same fault before there is a verdict
+    if not (task.check_mode or task.run.stashed("report_dir named")):
+        with suppress(ShakedownError):
+            _claim_report_dir(task, task.variable("report_dir"))
+
+
 def _require_dependencies() -> None:
     missing = []
     for module, package in _DEPENDENCIES.items():
@@ -79,8 +91,9 @@ def _require_dependencies() -> None:
         raise InputError(f"the control node's Python lacks {names}; run: {sys.executable} -m pip install {names}")
 
 
-def _claim_report_dir(task: Task) -> None:
-    named = run_wide_value(task, "report_dir") or os.environ.get("SHAKEDOWN_REPORT_DIR") or "reports"
+def _claim_report_dir(task: Task, named: object) -> None:
+    task.run.stash("report_dir named", True)
+    named = named or os.environ.get("SHAKEDOWN_REPORT_DIR") or "reports"
     wanted = Path(str(named)).expanduser().absolute()
     claimed = directory.claim(wanted, task.run.id, task.playbook)
     if claimed != wanted:

@@ -39,7 +39,10 @@ def check_inventory(task: Task) -> None:
         sources = ", ".join(task.variables.get("ansible_inventory_sources") or []) or "none"
         if not groups["all"]:
             raise InputError(f"the inventory ({sources}) has no hosts, or does not exist; check the path after -i")
-        needs = "; ".join(f"{suite.name} tests the group {suite.group}" for suite in selected) or "no suite is selected"
+        needs = (
+            "; ".join(f"{suite.name} needs {suite.needs or f'the group {suite.group}'}" for suite in selected)
+            or "no suite is selected"
+        )
         raise InputError(f"the inventory ({sources}) gives the selected suites nothing to test: {needs}")
 
 

@@ -33,6 +33,7 @@ class SuiteAction(Action):
         latest: dict[tuple[str, str, str], Case] = {}  # a case that is measured again comes twice
         red: list[Case] = []
         for case in self._cases(task, arguments["step"]):
+            task.end_if_orphaned()  # the agent ends with the playbook, which is no fault of the cluster
             task.run.record(case)
             task.run.publish_if_due()
             latest[case.key] = case

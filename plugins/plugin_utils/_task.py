@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import multiprocessing
 import os
+import shutil
+import signal
 import time
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -20,6 +23,7 @@ from ._reports.text import printable
 from ._run import Run
 from ._secrets import redact
 
+COMMAND_VARIABLE = "SHAKEDOWN_COMMAND"  # the identity of `shakedown run`, and its temporary directory
 _PROGRESS_EVERY_S = 1.5  # a SIGINT during a print can deadlock Ansible, so print seldom
 
 
@@ -74,7 +78,13 @@ class Task:
             self.say(text if fraction is None else f"[{min(max(fraction, 0), 1):.0%}] {text}")
 
     def end_if_orphaned(self) -> None:
-        """A worker outlives a killed ansible-playbook."""
+        """A worker outlives a killed ansible-playbook, and that outlives a killed `shakedown run`."""
+        if command := os.environ.get(COMMAND_VARIABLE):
+            identity, private_dir = json.loads(command)
+            if self.playbook and self.playbook.pid == self._playbook_pid and not _process.Identity(*identity).alive:
+                _process.send(self.playbook, signal.SIGKILL)
+                shutil.rmtree(private_dir, ignore_errors=True)
+                raise Cancelled
         if self._playbook_pid not in (None, os.getppid()):
             raise Cancelled
 

@@ -4,6 +4,7 @@ import os
 import signal
 
 import pexpect
+import pytest
 
 from tests.support.playbook import BIN
 
@@ -40,13 +41,13 @@ def test_its_exit_code_is_the_playbooks(playbook, tmp_path):
     assert not checked.report_dir.exists()
 
 
-def test_ctrl_c_ends_the_run(playbook, tmp_path):
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_a_signal_ends_the_run(playbook, tmp_path, number, code):
     job = f"burst_command='touch {tmp_path}/running; sleep 600'"
     run = playbook(argv=[BIN / "shakedown", "run", *SMALL, "-e", job], cwd=tmp_path)
     run.wait_until((tmp_path / "running").exists, "a job")
-    os.killpg(run.process.pid, signal.SIGINT)
+    os.killpg(run.process.pid, number)
 
-    assert run.wait(60).code == 130
-    assert "INTERRUPTED" in run.output
-    assert run.results["run"]["complete"] is False
+    assert run.wait(60).code == code
     run.assert_nothing_left()
+    assert run.summary.startswith("# Shakedown INTERRUPTED")

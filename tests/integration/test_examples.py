@@ -40,6 +40,7 @@ def test_ansible_doc_shows_everything():
 def test_an_example_works_in_lab(playbook, tmp_path, kind, name):
     (tmp_path / "example.yml").write_text(example(kind, name))
     variables = {**QUICK, "hetjob_scenarios": ["regular_external"], "baseline_dir": tmp_path}
+    variables["ansible_remote_tmp"] = tmp_path / "remote"  # the user may have no home
     if name == "health":
         variables["health_sysfs_root"] = sysfs_tree.host(tmp_path / "sys")
     run = playbook(playbook=tmp_path / "example.yml", variables=variables).wait()

@@ -47,7 +47,7 @@ def source(tmp_path_factory):
 
 def installed(directory, python, *requirements):
     sh(python, "-m", "venv", "--without-pip", directory)
-    sh(sys.executable, "-m", "pip", "--python", directory / "bin/python", "install", "--no-compile", *requirements)
+    sh(python, "-m", "pip", "--python", directory / "bin/python", "install", "--no-compile", *requirements)
     return directory / "bin"
 
 

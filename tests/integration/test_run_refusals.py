@@ -46,6 +46,29 @@ def test_a_mistyped_inventory_is_an_error(playbook):
     assert "check the path after -i" in run.problems
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "words"),
+    [
+        ("group_vars/schedulers.yml", b"---\nburst_qos: [x\n", "schedulers.yml is not valid YAML from line 2"),
+        ("hosts", "[schedulers]\nhere\n".encode("utf-8-sig"), "hosts starts with a byte order mark"),
+        ("hosts", "[schedulers]\nhere\n".encode("utf-16"), "hosts is UTF-16"),
+    ],
+    ids=["typo", "bom", "utf-16"],
+)
+def test_an_unreadable_inventory_file_is_named_and_no_green_report_stays(playbook, tmp_path, name, content, words):
+    (tmp_path / "site/group_vars").mkdir(parents=True)
+    (tmp_path / "site/hosts").write_text("[schedulers]\nhere\n")
+    (tmp_path / "site" / name).write_bytes(content)
+    (tmp_path / "reports").mkdir()
+    (tmp_path / "reports/summary.md").write_text("# Shakedown PASSED")
+    run = playbook("--connection=local", inventory=tmp_path / "site", report_dir=tmp_path / "reports").wait()
+
+    assert run.code != 0
+    assert words in run.problems
+    assert words in run.output
+    assert "PASSED" not in run.summary
+
+
 def test_an_unwritable_report_directory_is_refused_before_any_load(playbook, tmp_path):
     (tmp_path / "file").touch()
     run = playbook(report_dir=tmp_path / "file" / "reports").wait()

@@ -16,6 +16,7 @@ from .._task import Task
 class Suite(ABC):
     name: ClassVar[str]
     group: ClassVar[str]  # the inventory group that it tests
+    needs: ClassVar[str] = ""  # what makes it wanted, if that is more than a host in the group
     roles: ClassVar[tuple[str, ...]]  # whose variables it reads
     steps: ClassVar[tuple[str, ...]] = ("measure",)  # methods like measure(), for work that spans tasks
 

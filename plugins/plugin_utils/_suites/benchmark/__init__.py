@@ -25,6 +25,7 @@ _TAIL_LINES = 20
 class Benchmark(Suite):
     name = "benchmark"
     group = "all"
+    needs = "benchmark_commands"
     roles = ("common", "benchmark")
     _agent: Agent
 
