@@ -75,6 +75,19 @@ def test_the_library_and_loader_are_read_from_the_loaders_list(library):
     assert (linked.slurm, linked.loader) == (library, "/lib64/ld-linux-x86-64.so.2")
 
 
+def test_a_directory_that_only_slurms_plugins_need_is_searched_too(tmp_path):
+    own, module, system = (tmp_path / name for name in ("own lib", "module", "system"))
+    for directory in (own, module, system):
+        directory.mkdir()
+    listing = (
+        f"  7:\t search path={own}/tls:{own}\t\t(RPATH from file /cache/bin/sbatch)\n"
+        f"  7:\t search path={module}\t\t(LD_LIBRARY_PATH)\n"
+        f"  7:\t search path={system}\t\t(system search path)\n"
+        "\tlibslurmfull.so => /cache/slurm/libslurmfull.so (0x7f02)\n"
+    )
+    assert locate.parse_linked(listing).directories == ["/cache/slurm", str(own), str(module)]
+
+
 @pytest.mark.parametrize(
     ("answer", "rejected"),
     [

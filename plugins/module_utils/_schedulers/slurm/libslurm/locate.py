@@ -20,6 +20,7 @@ _PROGRAMS = ("sbatch", "squeue", "sinfo", "scontrol")
 class Linked:
     loader: str
     libraries: tuple[str, ...]
+    searched: tuple[str, ...]  # its RPATH and LD_LIBRARY_PATH, where its plugins find what they need
 
     @property
     def slurm(self) -> str | None:
@@ -27,7 +28,7 @@ class Linked:
 
     @property
     def directories(self) -> list[str]:
-        return list(dict.fromkeys(map(os.path.dirname, self.libraries)))
+        return list(dict.fromkeys([*map(os.path.dirname, self.libraries), *filter(os.path.isdir, self.searched)]))
 
 
 @dataclass(frozen=True)
@@ -65,19 +66,21 @@ def layout_for(release: str, machine: str) -> dict[str, tuple[int, int]]:
 
 
 def parse_linked(listing: str) -> Linked:
-    """From what ldd prints."""
+    """From what ldd prints with LD_DEBUG=libs."""
     loader, libraries = "", []
     for path in re.findall(r"(?m)^\s*(?:.+ => )?(/.+) \(0x[0-9a-f]+\)$", listing):
         if re.match(r"ld(-|64\.)", os.path.basename(path)):
             loader = path
         else:
             libraries.append(path)
-    return Linked(loader, tuple(libraries))
+    paths = re.findall(r"(?m) search path=(.+?)\t+\((?:RPATH from file .+|LD_LIBRARY_PATH)\)$", listing)
+    return Linked(loader, tuple(libraries), tuple(each for path in paths for each in path.split(":")))
 
 
 def _linked(access: Access, program: str) -> Linked:
     # Unlike ldd, this asks the program's own loader.
-    return parse_linked(access.run(program, "--version", LD_TRACE_LOADED_OBJECTS="1").stdout)
+    traced = access.run(program, "--version", LD_TRACE_LOADED_OBJECTS="1", LD_DEBUG="libs")
+    return parse_linked(f"{traced.stderr}\n{traced.stdout}")
 
 
 def _pythons(python: Linked, slurm: Linked) -> tuple[list[str], ...]:
