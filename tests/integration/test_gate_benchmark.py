@@ -18,7 +18,7 @@ def command(name, line, **keys):
 def test_commands_are_measured_and_every_fault_is_an_error(playbook, tmp_path):
     criterion = {"name": "cargo", "command": ["cat", "criterion-tty.txt"], "parser": "criterion", "repeats": 2}
     commands = [
-        command("crash", "{ echo rate 5; echo out of memory >&2; exit 3; } | cat"),
+        command("crash", "echo rate 5; { echo out of memory >&2; exit 3; } | cat"),
         command("signal", "echo rate 5; kill -TERM $$"),
         command("hang", "echo rate 5; sleep 300 & sleep 300", timeout_s=0.5),
         command("silent", "true"),
@@ -29,6 +29,7 @@ def test_commands_are_measured_and_every_fault_is_an_error(playbook, tmp_path):
             'echo "$API_TOKEN $GITHUB_TOKEN"; echo rate "$N"; sleep 300 &',
             env={"API_TOKEN": "made-up-secret", "N": 7},
         ),
+        command("long secret", 'echo "$API_KEY"; exit 1', env={"API_KEY": "made-up-" * 600}),
         {**criterion, "chdir": "tests/fixtures/logs"},
     ]
     summary = tmp_path / "step-summary"
@@ -42,7 +43,8 @@ def test_commands_are_measured_and_every_fault_is_an_error(playbook, tmp_path):
 
     assert run.code != 0
     faults = {
-        "crash": "exited 3",
+        "crash": "exited 3; its last line was: out of memory",
+        "long secret": "exited 1; its last line was: ********",
         "signal": "killed by signal 15",
         "hang": "did not finish in 0.5 s",
         "silent": "nothing matches",

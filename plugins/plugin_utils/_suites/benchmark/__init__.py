@@ -82,7 +82,7 @@ class Benchmark(Suite):
         except AgentLostError:
             raise
         except ShakedownError as error:
-            tail = "\n".join(output.splitlines()[-_TAIL_LINES:])[-4000:]
+            tail = _tail(output)[-4000:]
             errors = [Case(self.name, task.host, command.name, Status.ERROR, f"{task.host}: {error}", details=tail)]
         cases = to_cases((reading for readings in repeats for reading in readings), self.name, task.host)
         given = Counter(name for readings in repeats for name in {reading.name for reading in readings})
@@ -94,9 +94,16 @@ class Benchmark(Suite):
         return [case for case in cases if not errors or case.name != command.name] + errors
 
 
+def _tail(output: str) -> str:
+    """Redacted before it is cut, since part of a secret is no longer recognised."""
+    return "\n".join(_secrets.redact(output).rstrip().splitlines()[-_TAIL_LINES:])
+
+
 def _readings(command: Command, done: dict[str, Any], label: str) -> list[Reading]:
     if done["problem"]:
-        raise ShakedownError(f"{label}: it {done['problem']}")
+        last_line = _tail(done["output"]).rpartition("\n")[2][-200:]
+        words = f"; its last line was: {last_line}" if last_line else ""
+        raise ShakedownError(f"{label}: it {done['problem']}{words}")
     try:
         return list(command.readings(done["output"]))
     except InputError as error:
