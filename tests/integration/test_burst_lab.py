@@ -54,6 +54,15 @@ def test_a_burst_is_measured_and_reported(playbook, version):
     run.assert_nothing_left()
 
 
+@pytest.mark.parametrize("version", ["24.11", "22.05", "26.05"])
+def test_jobs_that_backfill_starts_are_timed_to_the_millisecond(playbook, version):
+    only_backfill = {"slurm_config_include": {"SchedulerParameters": ["sched_interval=-1"]}}
+    run = playbook(tags="burst", variables={**variables_for(version), **SMALL, **only_backfill}).wait()
+
+    assert run.code == 0, run.output
+    assert run.cases()[0]["metrics"]["queue_wait_p50"]["resolution"] == 0.001
+
+
 def test_two_cold_runs_at_once_share_one_cache_and_ignore_the_hosts_slurm(playbook, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as decoy:
         conf = tmp_path / "slurm.conf"

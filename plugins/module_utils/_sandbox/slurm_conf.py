@@ -57,8 +57,8 @@ def write(place: Place, options: Mapping[str, Any]) -> list[str]:
         "SelectType": "select/cons_tres",
         "SelectTypeParameters": "CR_CPU",
         "SchedulerParameters": "bf_interval=1,batch_sched_delay=0,sched_min_interval=0",
-        # Without it these releases do not log the jobs that backfill starts, and a burst loses its millisecond clock.
-        "DebugFlags": "Hetjob" if place.version >= (25, 5) else None,
+        # Without both, 26.05 does not log the jobs that backfill starts, and a burst loses its millisecond clock.
+        **({"DebugFlags": "Hetjob", "SlurmctldDebug": "verbose"} if place.version >= (26, 5) else {}),
         **place.settings,
     }
     lines = [f"{key}={value}" for key, value in settings.items() if value is not None]

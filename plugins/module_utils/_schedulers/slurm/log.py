@@ -38,7 +38,7 @@ class ControllerLog:
     def refine(self, records: dict[str, Record], held: bool) -> bool:
         """All or none, so that no figure mixes two clocks. A rotated, quiet or foreign log gives none.
 
-        26.05 logs a start by the backfill scheduler only with DebugFlags=Hetjob.
+        26.05 logs a start by the backfill scheduler only with DebugFlags=Hetjob and SlurmctldDebug=verbose.
         """
         if self._offset is None or not any(record.started for record in records.values()):
             return False
