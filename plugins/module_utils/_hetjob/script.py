@@ -19,13 +19,16 @@ class Script:
 
     @property
     def text(self) -> str:
-        # Listing a directory gets past NFS's memory of a missing file.
-        listing = f"ls {shlex.quote(str(self._gate.parent))}"
+        directory = shlex.quote(str(self._gate.parent))
         lines = [
             "#!/bin/sh",
             *(f'echo "{name}=${name}"' for name in _SHOWN),
             f"echo started={self.token}",
-            f"until {listing} | grep -qx {self._gate.name}; do sleep 0.1; done",
+            # Listing the directory gets past NFS's memory of a missing file.
+            f"until ls {directory} | grep -qx {self._gate.name}; do",
+            f"  [ -d {directory} ] || exit 1",  # slurmd can lose a cancellation that crosses the launch
+            "  sleep 0.1",
+            "done",
             f"echo finished={self.token}",
         ]
         return "\n".join(lines) + "\n"
