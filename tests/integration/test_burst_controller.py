@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from tests.support.slurm import SMALL, bystander, slurm_cluster
+from tests.support.slurm import SMALL, LongJobs, bystander, slurm_cluster
 from tests.support.waiting import wait_for
 
 
@@ -104,8 +104,10 @@ def test_a_ramp_stops_when_the_controller_stops_answering(playbook, tmp_path):
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can queue a job as another user")
 def test_another_users_job_with_the_very_same_name_is_left_alone(playbook, tmp_path):
     with slurm_cluster(tmp_path / "slurm", "22.05", sandbox_nodes=1) as slurm:
-        run = playbook(tags="burst", variables={**slurm.variables, **SMALL, "burst_command": "sleep 600"})
-        name = run.wait_until(slurm.queue, "a job")[0]
+        jobs = LongJobs(tmp_path)
+        run = playbook(tags="burst", variables={**slurm.variables, **SMALL, "burst_command": jobs.command})
+        run.wait_until(lambda: jobs.started == 8, "the warm-up to run")
+        name = slurm.queue()[0]
         slurm.directory.chmod(0o711)
         slurm.run("sbatch", "--uid=nobody", "--hold", f"--job-name={name}", "--chdir=/tmp", "--wrap=true")
         run.process.kill()

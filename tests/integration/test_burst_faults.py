@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import psutil
 import pytest
 
-from tests.support.slurm import SMALL, bystander, slurm_cluster
+from tests.support.slurm import SMALL, LongJobs, bystander, slurm_cluster
 from tests.support.waiting import wait_for
 
 
@@ -141,9 +141,10 @@ def test_check_mode_makes_no_job_and_no_report(burst, cluster):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda each: each.name)
-def test_an_interrupted_run_says_so_and_cancels_its_jobs(burst, cluster, number):
-    run = burst(burst_tiers=2000, burst_command=after_warm_up("sleep 600"))
-    run.wait_until(lambda: len(cluster.queue()) > 30, "the burst")
+def test_an_interrupted_run_says_so_and_cancels_its_jobs(burst, cluster, tmp_path, number):
+    jobs = LongJobs(tmp_path)
+    run = burst(burst_tiers=2000, burst_command=after_warm_up(jobs.command))
+    run.wait_until(lambda: jobs.started == 8 and len(cluster.queue()) > 30, "the burst to fill every CPU")
     # A terminal sends Ctrl-C to the whole group; the others reach the one process.
     (os.killpg if number == signal.SIGINT else os.kill)(run.process.pid, number)
 

@@ -19,7 +19,7 @@ from ansible_collections.shakedown.cluster.plugins.module_utils._schedulers.load
 from ansible_collections.shakedown.cluster.plugins.module_utils._schedulers.slurm.libslurm import locate
 from tests.support import programs
 from tests.support.playbook import ROOT
-from tests.support.slurm import SUITES, slurm_cluster
+from tests.support.slurm import SUITES, LongJobs, slurm_cluster
 from tests.support.waiting import wait_for
 from tests.support.ways import NO_PURGE, cleaned_up_ways, submit
 
@@ -115,12 +115,12 @@ def test_it_works_in_lab_from_the_oldest_python(playbook):
     run.assert_nothing_left()
 
 
-def start_and_find_helper(playbook, slurm):
-    before = submissions(slurm)
+def start_and_find_helper(playbook, slurm, directory):
+    before, jobs = submissions(slurm), LongJobs(directory)
     # The warm-up's jobs end, and the tier's stay.
-    command = f'[ "$SLURM_JOB_ID" -le {before + 9} ] || sleep 200'
+    command = f'[ "$SLURM_JOB_ID" -le {before + 9} ] || {{ {jobs.command}; }}'
     run = playbook(tags="burst", variables={**slurm.variables, **SLOWLY, "burst_command": command})
-    run.wait_until(lambda: submissions(slurm) > before + 11, "the tier to start")
+    run.wait_until(lambda: jobs.started == 12, "the tier to fill every CPU")
 
     def is_helper(process):
         try:
@@ -132,8 +132,8 @@ def start_and_find_helper(playbook, slurm):
     return run, helper
 
 
-def test_a_crash_in_the_library_is_an_error_and_the_jobs_are_cancelled(playbook, slurm):
-    run, helper = start_and_find_helper(playbook, slurm)
+def test_a_crash_in_the_library_is_an_error_and_the_jobs_are_cancelled(playbook, slurm, tmp_path):
+    run, helper = start_and_find_helper(playbook, slurm, tmp_path)
     helper.send_signal(signal.SIGSEGV)
     assert run.wait().code
     (case,) = run.cases(suite="burst")
@@ -143,8 +143,8 @@ def test_a_crash_in_the_library_is_an_error_and_the_jobs_are_cancelled(playbook,
     run.assert_nothing_left()
 
 
-def test_the_helper_does_not_outlive_a_killed_agent(playbook, slurm):
-    run, helper = start_and_find_helper(playbook, slurm)
+def test_the_helper_does_not_outlive_a_killed_agent(playbook, slurm, tmp_path):
+    run, helper = start_and_find_helper(playbook, slurm, tmp_path)
     helper.parent().kill()
     assert run.wait().code
     wait_for(lambda: not slurm.queue(), "the jobs to be cancelled")

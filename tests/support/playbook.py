@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -105,7 +106,10 @@ class Playbook:
         return found
 
     def assert_nothing_left(self, timeout_s=30):
-        wait_for(lambda: not self.processes(), "the run's processes to end", timeout_s, every_s=0.2)
+        with suppress(AssertionError):  # the next check names them
+            wait_for(lambda: not self.processes(), "the run's processes to end", timeout_s, every_s=0.2)
+        left = [each.as_dict(["pid", "ppid", "status", "cmdline"]) for each in self.processes()]
+        assert not left, f"still there after {timeout_s} s: {left}"
         assert not list(self.state_dir.glob("shakedown/*/*")), "an agent's journal is left"
 
 

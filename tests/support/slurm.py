@@ -80,3 +80,18 @@ def bystander(slurm):
     """Queue a held job that is not the run's, under a name close to its own. Returns a check that it is untouched."""
     job = slurm.run("sbatch", "--parsable", "--hold", "--job-name=shakedown-mine", "-o/dev/null", "--wrap=true").strip()
     return lambda: slurm.run("squeue", "--noheader", f"--jobs={job}", "--format=%T %r").startswith("PENDING JobHeld")
+
+
+class LongJobs:
+    """Jobs that run until they are cancelled. Wait until all that can have started, and only then end the run.
+
+    slurmd can lose a cancellation that crosses the job's launch, and proctrack/linuxproc a child forked just then.
+    """
+
+    def __init__(self, directory):
+        self._directory = directory
+        self.command = f": >{directory}/$SLURM_JOB_ID.started; exec sleep 600"
+
+    @property
+    def started(self):
+        return len(list(self._directory.glob("*.started")))
