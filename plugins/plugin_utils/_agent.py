@@ -22,6 +22,7 @@ from ._collection import ROOT
 LEASE_S = 15.0
 _SOURCE = ROOT / "plugins" / "module_utils"
 _MARK = "SHAKEDOWN-OUTPUT"  # what a login shell prints comes before it
+_RUN_INPUT = "-c 'import sys; exec(sys.stdin.read())'"  # with PYTHONUNBUFFERED, `python -` reads byte by byte
 _PYTHONS = "python3 python3.14 python3.13 python3.12 python3.11 python3.10 python3.9"
 _FIND_PYTHON = (
     f"python=; for each in {_PYTHONS}; do "
@@ -51,7 +52,7 @@ class Agent:
     ) -> Agent:
         payload = json.dumps({**settings, "service": name_of(service), "bundle": _bundle()})
         source = (_SOURCE / "_agent" / "launch.py").read_text() + f"\nlaunch({payload!r})\n"
-        script = f"{env} {python} -" if python else f"{_FIND_PYTHON}{env} $python -"
+        script = f"{env} {python} {_RUN_INPUT}" if python else f"{_FIND_PYTHON}{env} $python {_RUN_INPUT}"
         code, output, errors = run_script(shell, script, source)
         if code:
             raise AgentLostError(f"the agent did not start: {(errors or output).strip()[-2000:]}")
