@@ -49,5 +49,8 @@ def test_a_signal_ends_the_run(playbook, tmp_path, number, code):
     os.killpg(run.process.pid, number)
 
     assert run.wait(60).code == code
+    if number == signal.SIGINT:  # a killed command prints nothing more
+        assert "INTERRUPTED" in run.output
     run.assert_nothing_left()
+    assert run.results["run"]["complete"] is False
     assert run.summary.startswith("# Shakedown INTERRUPTED")
