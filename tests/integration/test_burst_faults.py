@@ -3,10 +3,8 @@
 import os
 import re
 import signal
-from contextlib import suppress
 from xml.etree import ElementTree
 
-import psutil
 import pytest
 
 from tests.support.slurm import SMALL, LongJobs, bystander, slurm_cluster
@@ -38,16 +36,6 @@ def burst(cluster, playbook):
 def after_warm_up(command):
     """The warm-up is the run's first batch."""
     return f"case $SLURM_JOB_NAME in *-1) ;; *) {command};; esac"
-
-
-def signal_all(run, number, unless=()):
-    signalled = []
-    for process in run.processes():
-        with suppress(psutil.NoSuchProcess):
-            if process.status() not in unless:
-                process.send_signal(number)
-                signalled.append(process)
-    return signalled
 
 
 def test_other_jobs_are_neither_counted_nor_waited_for(burst):
@@ -160,8 +148,8 @@ def test_cleanup_removes_what_a_host_that_went_down_left(burst, cluster, playboo
     run = burst(burst_mode="held", burst_tiers=3000)
     run.wait_until(lambda: len(cluster.queue()) > 30, "the burst")
     # All at once, since any survivor would clean up.
-    wait_for(lambda: not signal_all(run, signal.SIGSTOP, unless=("stopped", "disk-sleep")), "the run to freeze")
-    wait_for(lambda: not signal_all(run, signal.SIGKILL), "the run to die")
+    wait_for(lambda: not run.signal_all(signal.SIGSTOP, unless=("stopped", "disk-sleep")), "the run to freeze")
+    wait_for(lambda: not run.signal_all(signal.SIGKILL), "the run to die")
     assert len(cluster.queue()) > 30
 
     cleanup = playbook("--limit=lab-slurm", playbook="cleanup.yml", env={"XDG_STATE_HOME": run.state_dir}).wait()

@@ -128,9 +128,7 @@ def test_sigkill_gives_the_nodes_back(cluster, playbook, agent_too):
     run.wait_until(cluster.pods, "the first shard's probe")
     assert all(labels[kai.POOL].startswith("shakedown-") for labels in cluster.node_labels().values())
     if agent_too:
-        for process in run.processes():
-            if process.cmdline()[-1:] == ["serve"]:
-                process.kill()
+        assert run.signal_all(signal.SIGKILL, "agent.zip serve")
     run.process.send_signal(signal.SIGKILL)
     if agent_too:
         assert state_of(cluster) != before

@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 from contextlib import suppress
 
 import pytest
@@ -108,8 +109,7 @@ def test_a_killed_run_is_undone_over_ssh_when_its_lease_lapses(busy_site, shaked
     before = busy_site.state()
     run = shakedown("run", "-i", "site", "--tags", "burst", "-e", "burst_command='sleep 600'")
     run.wait_until(lambda: "shakedown-" in busy_site.run("squeue --format=%j"), "its jobs")
-    for process in run.processes():
-        process.kill()
+    wait_for(lambda: not run.signal_all(signal.SIGKILL), "the run to die")
 
     assert_as_it_was(busy_site, before)
     assert run.results["run"]["complete"] is False

@@ -9,7 +9,6 @@ import sys
 import threading
 from contextlib import closing
 
-import psutil
 import pytest
 
 from ansible_collections.shakedown.cluster.plugins.module_utils._errors import ShakedownError
@@ -121,14 +120,7 @@ def start_and_find_helper(playbook, slurm, directory):
     command = f'[ "$SLURM_JOB_ID" -le {before + 9} ] || {{ {jobs.command}; }}'
     run = playbook(tags="burst", variables={**slurm.variables, **SLOWLY, "burst_command": command})
     run.wait_until(lambda: jobs.started == 12, "the tier to fill every CPU")
-
-    def is_helper(process):
-        try:
-            return any("libslurm.helper" in word for word in process.cmdline())
-        except psutil.Error:
-            return False
-
-    (helper,) = filter(is_helper, run.processes())
+    (helper,) = run.processes("libslurm.helper")
     return run, helper
 
 

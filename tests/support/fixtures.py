@@ -1,6 +1,6 @@
 import inspect
 import itertools
-from contextlib import suppress
+import signal
 
 import psutil
 import pytest
@@ -24,11 +24,7 @@ def _launcher(directory):
         run.process.kill()
         run.process.wait()
         # Agents clean up after SIGTERM; their daemons need not be signalled.
-        agents = run.processes("agent.zip serve")
-        for agent in agents:
-            with suppress(psutil.NoSuchProcess):
-                agent.terminate()
-        psutil.wait_procs(agents, timeout=60)
+        psutil.wait_procs(run.signal_all(signal.SIGTERM, "agent.zip serve"), timeout=60)
 
 
 @pytest.fixture

@@ -105,6 +105,16 @@ class Playbook:
                 continue
         return found
 
+    def signal_all(self, number, word="", unless=()):
+        """Returns the processes that got it. `unless` has states to pass over."""
+        signalled = []
+        for process in self.processes(word):
+            with suppress(psutil.NoSuchProcess):
+                if process.status() not in unless:
+                    process.send_signal(number)
+                    signalled.append(process)
+        return signalled
+
     def assert_nothing_left(self, timeout_s=30):
         with suppress(AssertionError):  # the next check names them
             wait_for(lambda: not self.processes(), "the run's processes to end", timeout_s, every_s=0.2)

@@ -10,7 +10,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ansible_collections.shakedown.cluster.plugins.module_utils._sandbox import apt, slurm_runtime
@@ -65,16 +65,13 @@ class Site:
 
     def state(self):
         """All that a visitor could have changed."""
-        homes = [file for file in self.top.glob("homes/**/*") if not file.is_dir()]
         return {
             "queue": self.run("squeue --noheader --sort=i --format='%i %u %j %T %N'"),
             "nodes": self.run("sinfo --noheader --Node --format='%N %T %C %E'"),
             "config": self.run("scontrol show config | grep -v -e '^Configuration data' -e NEXT_JOB_ID"),
             "policy": self.run("scontrol show partition; sacctmgr -P show assoc"),
             "sdiag": self.run("sdiag | grep 'Data since'"),
-            "files": {
-                path: hashlib.sha256(path.read_bytes()).hexdigest() for path in [*self.top.glob("etc/*"), *homes]
-            },
+            "files": {**_digests(self.top / "etc"), **_digests(self.top / "homes")},
             "processes": {host.name: {each.pid for each in host.processes()} for host in self.network.hosts.values()},
         }
 
@@ -151,6 +148,17 @@ class Site:
         self._wait_for("sacctmgr show cluster", "slurmdbd")
         users = ",".join({TESTER, OTHER})
         self.run(f"sacctmgr -i add cluster site; sacctmgr -i add account lab; sacctmgr -i add user {users} account=lab")
+
+
+def _digests(top):
+    """An agent may be cleaning up meanwhile. A file that goes before it is read still counts as a change."""
+    digests = {}
+    for directory, _, names in os.walk(top):  # Path.glob raises when a directory goes
+        for path in (Path(directory, name) for name in names):
+            digests[path] = None
+            with suppress(FileNotFoundError):
+                digests[path] = hashlib.sha256(path.read_bytes()).hexdigest()
+    return digests
 
 
 def _uid(user):
