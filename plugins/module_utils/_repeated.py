@@ -35,6 +35,10 @@ class _Running:
     ended: float = 0.0
     in_time: bool = True
 
+    def kill(self) -> None:
+        self.in_time = False
+        kill_group(self.pid)
+
 
 class _Pipes:
     """The output of runs under way. A short run wakes us only once, when it hangs up."""
@@ -64,12 +68,11 @@ class _Pipes:
         for source, event in events:
             run = self.running[source]
             text = os.read(source, 4096)
-            run.output = run.output[-4096:] + text
+            run.output = run.output[-16384:] + text  # more than Finished.words shows
             if event & select.POLLHUP and len(text) < 4096:
                 ended.append(source)
         if now >= deadline and oldest not in ended:
-            self.running[oldest].in_time = False
-            kill_group(self.running[oldest].pid)
+            self.running[oldest].kill()
             ended.append(oldest)
         for source in ended:
             self.running[source].ended = now
@@ -109,11 +112,15 @@ class Repeated:
                 pipes.add(source, _Running(pid, began))
             exiting += pipes.wait(0 if may_start() else 0.001 if exiting else 1)
             for run in list(exiting):
-                reaped, status = os.waitpid(run.pid, os.WNOHANG if pipes.running or may_start() else 0)
+                reaped, status = os.waitpid(run.pid, os.WNOHANG)
                 if reaped:
                     waited_for.discard(run.pid)
                     exiting.remove(run)
                     yield Turn(run.began, run.ended, self._outcome(run, status, timeout_s))
+                elif run.in_time and time.monotonic() > run.began + timeout_s:  # it closed its output, and hangs
+                    run.kill()
+            if exiting and not pipes.running and not may_start():
+                time.sleep(min(0.01, (time.monotonic() - exiting[-1].ended) / 4))  # an exit follows within microseconds
 
     def _spawn(self) -> tuple[int, int]:
         source, sink = os.pipe()

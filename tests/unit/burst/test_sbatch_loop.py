@@ -35,7 +35,7 @@ def test_a_rejection_stops_it_and_those_under_way_are_still_reported(tmp_path):
     assert {(each.error, each.rejected) for each in attempts} == {("Invalid account", True)}
 
 
-@pytest.mark.parametrize("script", ["sleep 600", "yes"])
+@pytest.mark.parametrize("script", ["sleep 600", "yes", "exec >&- 2>&-; sleep 600"])
 def test_a_time_out_is_an_unknown_outcome(monkeypatch, script):
     monkeypatch.setattr(sbatch, "_TIMEOUT_S", 0.1)
     (attempt,) = attempts_of(script, 5, 1)
