@@ -15,6 +15,7 @@ from typing import Any
 from . import _commands, _process
 from ._agent.context import Context, Service
 from ._errors import ShakedownError
+from ._excerpts import ending
 
 _MOST_OUTPUT_BYTES = 32 * 2**20
 _TAIL_BYTES = 2**16
@@ -55,10 +56,12 @@ class BenchmarkService(Service):
             child.stop()
             _process.end(_process.descendants(os.getpid()))  # what it left running would disturb the next repeat
         with log.open("rb") as output:
-            if log.stat().st_size > _MOST_OUTPUT_BYTES:
-                problem = f"printed more than {_MOST_OUTPUT_BYTES // 2**20} MiB; make it quieter"
+            if too_long := log.stat().st_size > _MOST_OUTPUT_BYTES:
                 output.seek(-_TAIL_BYTES, os.SEEK_END)
             text = output.read().decode("utf-8", "replace")
+        if too_long:
+            problem = f"printed more than {_MOST_OUTPUT_BYTES // 2**20} MiB; make it quieter"
+            text = ending(text, len(text) // 2)  # the seek may have cut a word
         code = child.process.returncode
         if code and not problem:
             problem = f"exited {code}" if code > 0 else f"was killed by signal {-code}"

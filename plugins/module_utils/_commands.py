@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ._errors import ShakedownError
+from ._excerpts import ending
 from ._process import children_by_parent
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -36,12 +37,12 @@ class Finished:
     @property
     def words(self) -> str:
         """What the program said about its failure."""
-        return (self.stderr.strip() or self.stdout.strip())[-2000:]
+        return ending(self.stderr.strip() or self.stdout, 2000)
 
     def checked(self) -> str:
         if self.code:
-            ending = f"exited {self.code}" if self.code > 0 else f"was killed by signal {-self.code}"
-            raise ShakedownError(f"{os.path.basename(self.argv[0])} {ending}: {self.words or 'it printed nothing'}")
+            how = f"exited {self.code}" if self.code > 0 else f"was killed by signal {-self.code}"
+            raise ShakedownError(f"{os.path.basename(self.argv[0])} {how}: {self.words or 'it printed nothing'}")
         return self.stdout
 
 
@@ -75,7 +76,7 @@ def run(
             stdout, stderr = process.communicate(None if stdin is None else stdin.encode(), timeout_s)
         except subprocess.TimeoutExpired as error:
             kill_group(process.pid)
-            said = (error.stderr or error.stdout or b"").decode("utf-8", "replace").strip()[-2000:]
+            said = ending((error.stderr or error.stdout or b"").decode("utf-8", "replace"), 2000)
             message = f"{os.path.basename(argv[0])} did not finish in {timeout_s:g} s"
             raise CommandTimeoutError(f"{message}: {said}" if said else message) from None
         finally:

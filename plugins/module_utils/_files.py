@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from ._excerpts import ending
+
 
 def write_atomically(path: Path, content: str | bytes) -> None:
     """Readers see the old content or the new, also when the writer is killed."""
@@ -37,7 +39,7 @@ def last_lines(path: Path, count: int = 10) -> str:
     try:
         with path.open("rb") as log:
             log.seek(max(0, path.stat().st_size - 16384))
-            return "\n".join(log.read().decode("utf-8", "replace").strip().splitlines()[-count:])
+            return "\n".join(ending(log.read().decode("utf-8", "replace"), 4000).splitlines()[-count:])
     except OSError:
         return ""
 

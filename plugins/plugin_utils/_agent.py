@@ -16,6 +16,7 @@ from typing import Any
 from ..module_utils._agent.context import Service
 from ..module_utils._agent.names import name_of
 from ..module_utils._errors import ShakedownError
+from ..module_utils._excerpts import ending
 from ._collection import ROOT
 
 # Jobs must be gone 30 s after a kill, and a busy SSH connection must not end a healthy run.
@@ -55,7 +56,7 @@ class Agent:
         script = f"{env} {python} {_RUN_INPUT}" if python else f"{_FIND_PYTHON}{env} $python {_RUN_INPUT}"
         code, output, errors = run_script(shell, script, source)
         if code:
-            raise AgentLostError(f"the agent did not start: {(errors or output).strip()[-2000:]}")
+            raise AgentLostError(f"the agent did not start: {ending(errors or output, 2000)}")
         return cls(shell, progress, json.loads(output.strip().splitlines()[-1]))
 
     def call(self, method: str, /, **arguments: Any) -> Any:

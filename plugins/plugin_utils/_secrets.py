@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
+
+from ..module_utils._excerpts import CUT, WORD_BREAK
 
 _SECRET_NAME = re.compile(r"(^|_)(jwt|token|secret|password|passwd|credentials?|key)$", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"(?<=://)([^/\s:@]+):[^/\s@]+(?=@)")
@@ -19,7 +21,15 @@ def remember(variables: Mapping[str, Any]) -> None:
             if isinstance(each, Mapping):
                 remember(each)
             elif isinstance(each, str) and len(each.strip()) >= _SHORTEST and _SECRET_NAME.search(str(name)):
-                _known.add(each.strip())
+                _known.update(_spellings(each.strip()))
+
+
+def _spellings(secret: str) -> Iterator[str]:
+    """Whole, and as an excerpt that ends or begins inside it shows it."""
+    yield secret
+    for gap in WORD_BREAK.finditer(secret):
+        yield secret[: gap.end()] + CUT
+        yield CUT + secret[gap.start() :]
 
 
 def redact(text: str) -> str:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from .. import _commands
 from .._errors import ShakedownError
+from .._excerpts import ending
 from .._sweep.gpus import visible_gpu
 from .._sweep.model import HostSettings
 from .._sweep.rails import node_cpus
@@ -103,7 +104,7 @@ class Ended:
         """Its last lines that say something. Errors come first in a log, since only they are not buffered."""
         said = [" ".join(line.split()) for line in self.output.splitlines() if any(map(str.isalpha, line))]
         telling = [line for line in said if any(word in line.lower() for word in _TROUBLE)]
-        return " | ".join((telling or said)[-4:])[-600:] or "nothing"
+        return ending(" | ".join((telling or said)[-4:]), 600) or "nothing"
 
     @property
     def transcript(self) -> str:

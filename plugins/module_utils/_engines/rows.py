@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from .._errors import ShakedownError
+from .._excerpts import beginning
 
 MIB = 1 << 20
 LARGEST_SIZE_BYTES = 1 << 40  # anything above is garbage, such as text read as a number
@@ -33,7 +34,7 @@ class Line:
     text: str
 
     def error(self, reason: str) -> OutputError:
-        return OutputError(f"line {self.number}: {reason}: {self.text[:200]}")
+        return OutputError(f"line {self.number}: {reason}: {beginning(self.text, 200)}")
 
     def numbers(self, cells: list[str], count: int) -> list[float]:
         if len(cells) != count:

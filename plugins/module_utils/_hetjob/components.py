@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from .. import _hostlist
 from .._errors import ShakedownError
+from .._excerpts import beginning
 
 # A path is free text, so it comes last.
 FORMAT = "JobID:|,HetJobID:|,HetJobOffset:|,HetJobIDSet:|,State:|,NodeList:|,Reason:|,StdOut:"
@@ -33,7 +34,7 @@ def parse_components(text: str) -> list[Component]:
     for line in filter(str.strip, text.splitlines()):
         fields = line.split("|", 7)
         if len(fields) != 8 or not fields[0].isdigit():
-            raise ShakedownError(f"squeue printed a line that is no job record: {line[:200]}")
+            raise ShakedownError(f"squeue printed a line that is no job record: {beginning(line, 200)}")
         job, leader, offset, id_set, state, nodes, reason, stdout = fields
         components.append(
             Component(

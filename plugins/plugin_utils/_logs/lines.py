@@ -7,6 +7,8 @@ from collections import Counter
 from typing import NamedTuple
 
 from ...module_utils._errors import InputError
+from ...module_utils._excerpts import beginning
+from .._secrets import redact
 
 _ESCAPES = re.compile(r"(?:\x1b|\^\[)(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|\([0-9A-B])")
 _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d+)?"
@@ -31,7 +33,7 @@ class Line(NamedTuple):
 
 class BadLineError(InputError):
     def __init__(self, line: Line, reason: str) -> None:
-        super().__init__(f"line {line.number}: {reason}: {line.text.strip()[:200]!r}")
+        super().__init__(f"line {line.number}: {reason}: {beginning(redact(line.text), 200)!r}")
 
 
 def plain_lines(text: str) -> list[Line]:

@@ -14,6 +14,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from ..._errors import ShakedownError
+from ..._excerpts import beginning
 from ..access import Access
 from . import credentials, kubeconfig
 from .connection import Connection, Route
@@ -84,7 +85,8 @@ class Api:
         with suppress(ValueError):
             if isinstance(answer := json.loads(body), dict):
                 return answer
-        raise ShakedownError(f"{self.route.url} is no Kubernetes API server: it answers {path} with {body[:100]!r}")
+        said = beginning(body.decode("utf-8", "replace"), 100)
+        raise ShakedownError(f"{self.route.url} is no Kubernetes API server: it answers {path} with: {said}")
 
     def exchange(self, method: str, path: str, body: bytes | None = None, **options: Any) -> bytes:
         with self.respond(method, path, body, **options) as (_, response):
@@ -187,6 +189,6 @@ class Api:
 
 def _words(body: bytes) -> str:
     try:
-        return str(json.loads(body)["message"])[:2000]
+        return beginning(str(json.loads(body)["message"]), 2000)
     except (ValueError, KeyError, TypeError):
-        return body.decode("utf-8", "replace").strip()[:300]
+        return beginning(body.decode("utf-8", "replace"), 300)

@@ -17,6 +17,7 @@ from typing import Any
 
 from ... import _commands
 from ..._errors import InputError, ShakedownError
+from ..._excerpts import ending
 from ..access import Access
 from .kubeconfig import Kubeconfig
 
@@ -139,7 +140,7 @@ def _run_plugin(config: Kubeconfig, access: Access) -> dict[str, Any]:
         raise ShakedownError(f"{name} did not finish; if it waits for a login, log in with kubectl first") from None
     # Its standard output holds the secret, so it is never quoted.
     if finished.code:
-        raise ShakedownError(f"{name} exited {finished.code}: {finished.stderr.strip()[-1000:]}")
+        raise ShakedownError(f"{name} exited {finished.code}: {ending(finished.stderr, 1000)}")
     try:
         status: dict[str, Any] = json.loads(finished.stdout)["status"]
         if status.get("token") or status.get("clientCertificateData"):

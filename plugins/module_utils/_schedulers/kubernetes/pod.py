@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..._errors import InputError
+from ..._excerpts import beginning
 from ..interface import JobSpec
 from .api import Object
 
@@ -81,13 +82,12 @@ def parse_status(pod: Object) -> Status:
     ]
     causes = [status, *failed, *(state["waiting"] for state in states if "waiting" in state), *unmet]
     cause: Object = next((each for each in causes if each.get("reason")), {})
+    reason = ": ".join(" ".join(cause[key].split()) for key in ("reason", "message") if cause.get(key))
     return Status(
         name=pod["metadata"]["name"],
         phase=sys.intern(status.get("phase", "Pending")),
         node=sys.intern(spec.get("nodeName", "")),
         gated=bool(spec.get("schedulingGates")),
         exit_code=str((failed or ended)[0].get("exitCode", "")) if ended else "",
-        reason=sys.intern(
-            ": ".join(" ".join(cause[key].split()) for key in ("reason", "message") if cause.get(key))[:600]
-        ),
+        reason=sys.intern(beginning(reason, 600)),
     )

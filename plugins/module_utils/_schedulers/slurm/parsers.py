@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..._errors import ShakedownError
+from ..._excerpts import beginning
 from ..interface import Phase, Record
 
 # The reason is free text, so it comes last. No name is read: it could hold anything.
@@ -56,7 +57,7 @@ def parse_records(text: str) -> Iterator[Record]:
         if len(fields) != 8 or not fields[0].isdigit():
             if not line.strip() or line.startswith("CLUSTER: "):
                 continue
-            raise ShakedownError(f"squeue printed a line that is no job record: {line[:200]}")
+            raise ShakedownError(f"squeue printed a line that is no job record: {beginning(line, 200)}")
         job, state, submitted, started, ended, exit_code, node, reason = fields
         phase = phase_of(state)
         ran = phase is not Phase.PENDING and bool(node)  # any other start time is a prediction
@@ -105,7 +106,7 @@ def parse_partitions(text: str) -> dict[str, dict[str, str]]:
 def parse_version(text: str) -> tuple[int, ...]:
     if found := re.search(r"(\d+)\.(\d+)\.(\d+)", text):
         return tuple(map(int, found.groups()))
-    raise ShakedownError(f"cannot read a Slurm version from {text.strip()[:100]!r}")
+    raise ShakedownError(f"cannot read a Slurm version from {beginning(text, 100)!r}")
 
 
 def parse_sdiag(text: str) -> Diagnostics:
@@ -120,6 +121,6 @@ def parse_sdiag(text: str) -> Diagnostics:
     rpcs = re.findall(r"(?m)^\s+(\w+)\s*\(\s*\d+\)\s+count:(\d+).*?total_time:(\d+)", by_type)
     main = section("Main schedule statistics")
     if not since or "Total cycles" not in main:
-        raise ShakedownError(f"cannot read sdiag's output: {text.strip()[:200]}")
+        raise ShakedownError(f"cannot read sdiag's output: {beginning(text, 200)}")
     totals = {name: (int(count), int(total_us)) for name, count, total_us in rpcs}
     return Diagnostics(since[1], main, section("Backfilling stats"), totals)

@@ -9,6 +9,7 @@ from typing import Any
 from ... import _commands, _process
 from ..._agent.journal import Journal
 from ..._errors import ShakedownError
+from ..._excerpts import ending
 from ..access import Access
 
 COMMAND_TIMEOUT_S = 150
@@ -22,14 +23,14 @@ def run_restart_command(command: str, access: Access, journal: Journal | None = 
         if journal and identity:
             journal.add("the restart of slurmctld", let_finish, identity=identity)
         try:
-            ending = f"exited {process.returncode}" if process.wait(COMMAND_TIMEOUT_S) else ""
+            how = f"exited {process.returncode}" if process.wait(COMMAND_TIMEOUT_S) else ""
         except subprocess.TimeoutExpired:
             _process.end([identity] if identity else [])
-            ending = f"did not finish in {COMMAND_TIMEOUT_S} s"
+            how = f"did not finish in {COMMAND_TIMEOUT_S} s"
         output.seek(0)
-        words = output.read().decode("utf-8", "replace").strip()[-2000:]
-    if ending:
-        raise ShakedownError(f"scheduler_restart_command {ending}: {words or 'it printed nothing'}")
+        words = ending(output.read().decode("utf-8", "replace"), 2000)
+    if how:
+        raise ShakedownError(f"scheduler_restart_command {how}: {words or 'it printed nothing'}")
 
 
 def let_finish(identity: list[Any]) -> None:

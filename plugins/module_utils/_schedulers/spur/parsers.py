@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime, timezone
 
 from ..._errors import ShakedownError
+from ..._excerpts import beginning
 from ..interface import Figure, Phase, Record
 from ..slurm.parsers import phase_of
 
@@ -57,7 +58,7 @@ def one_line(words: str) -> str:
 def _rows(text: str, columns: int, program: str) -> Iterator[list[str]]:
     for line in filter(str.strip, text.splitlines()):
         if len(fields := line.strip().split("|", columns - 1)) != columns:
-            raise ShakedownError(f"{program} printed a line that cannot be read: {line[:200]}")
+            raise ShakedownError(f"{program} printed a line that cannot be read: {beginning(line, 200)}")
         yield fields
 
 
@@ -82,7 +83,7 @@ def _time(text: str) -> float | None:
     try:
         return None if text == "N/A" else datetime.fromisoformat(text).replace(tzinfo=timezone.utc).timestamp()
     except ValueError:
-        raise ShakedownError(f"squeue printed a time that cannot be read: {text[:50]}") from None
+        raise ShakedownError(f"squeue printed a time that cannot be read: {beginning(text, 50)}") from None
 
 
 def parse_exit_codes(text: str) -> dict[str, str]:
@@ -104,7 +105,7 @@ def parse_address(text: str) -> str:
     """scontrol show config, which tells where this client looks for the controller."""
     if found := re.search(r"(?m)^SlurmctldAddr=(\S+)", text):
         return found[1]
-    raise ShakedownError(f"scontrol show config names no controller: {text.strip()[:200]}")
+    raise ShakedownError(f"scontrol show config names no controller: {beginning(text, 200)}")
 
 
 def parse_sdiag(text: str) -> Diagnostics:
@@ -114,7 +115,7 @@ def parse_sdiag(text: str) -> Diagnostics:
         totals = {name: (int(count), int(total_us)) for name, count, total_us in rpcs}
         return Diagnostics(fields["Plugin"], int(fields["Cycles"]), int(fields["Cycle total (us)"]), totals)
     except (KeyError, ValueError):
-        raise ShakedownError(f"cannot read sdiag's output: {text.strip()[:200]}") from None
+        raise ShakedownError(f"cannot read sdiag's output: {beginning(text, 200)}") from None
 
 
 def difference(before: Diagnostics, after: Diagnostics) -> dict[str, Figure]:

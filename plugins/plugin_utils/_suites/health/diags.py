@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 
 from ....module_utils._errors import ShakedownError
+from ....module_utils._excerpts import beginning
 
 PortId = tuple[int, int]  # GUID and number; all ports of a switch have one GUID
 
@@ -100,7 +101,7 @@ def parse_iblinkinfo(text: str) -> list[Link]:
         match = _LINK.fullmatch(line)
         far = match and _FAR.fullmatch(match["far"])
         if not match or not (far or _NO_FAR_END.fullmatch(match["far"])):
-            raise ShakedownError(f"iblinkinfo printed a line that cannot be read: {line[:300]}")
+            raise ShakedownError(f"iblinkinfo printed a line that cannot be read: {beginning(line, 300)}")
         trained = _speed(match["trained"], Speed(0, 0))
         capability = _speed(far["could_be"], trained) if far else trained
         links.append(
@@ -127,7 +128,7 @@ def parse_ibqueryerrors(text: str) -> Errors:
             continue
         match = _ERRORS.fullmatch(line)
         if not match or _COUNT.sub("", match["counts"]).strip():
-            raise ShakedownError(f"ibqueryerrors printed a line that cannot be read: {line[:300]}")
+            raise ShakedownError(f"ibqueryerrors printed a line that cannot be read: {beginning(line, 300)}")
         if match["port"] != "ALL":
             found = _COUNT.findall(match["counts"])
             counts = {name: int(value) for name, value, _ in found}

@@ -7,6 +7,7 @@ import re
 from typing import Any
 
 from ...._errors import ShakedownError
+from ...._excerpts import beginning
 from ...load import RejectedError
 from ..errors import is_rejection
 from ..request import Request
@@ -76,7 +77,7 @@ def has_errors(reply: Reply) -> bool:
 def complaint(reply: Reply) -> str:
     said = [str(each[key]) for each in _errors(_document(reply)) for key in ("description", "error") if each.get(key)]
     words = ": ".join(dict.fromkeys(said)) or " ".join(reply.body.decode(errors="replace").split())
-    return f"{words[:500] or 'an empty reply'} (HTTP {reply.status})"
+    return f"{beginning(words, 500) or 'an empty reply'} (HTTP {reply.status})"
 
 
 def _document(reply: Reply) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from ...._errors import InputError, ShakedownError
+from ...._excerpts import beginning
 
 _CONNECT_TIMEOUT_S = 10
 _ANSWER_TIMEOUT_S = 150
@@ -109,7 +110,7 @@ class Pool:
             reply = Reply(response.status, response.read())
             reusable = not response.will_close
         except (OSError, http.client.HTTPException) as error:
-            why = str(error)[:200] or type(error).__name__
+            why = beginning(str(error), 200) or type(error).__name__
             raise ShakedownError(f"slurmrestd at {self._endpoint.url} did not answer: {why}") from error
         finally:
             self._give_back(connection, reusable)

@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...._errors import InputError, ShakedownError
+from ...._excerpts import ending
 from ..client import SlurmClient
 
 _LIFESPAN_S = 1800
@@ -55,7 +56,7 @@ class Credentials:
     def _renew(self) -> None:
         finished = self._client.access.run("scontrol", "token", f"lifespan={_LIFESPAN_S}")
         if not (found := re.search(r"SLURM_JWT=\S+", finished.stdout)):  # it can fail and still exit 0
-            raise ShakedownError(f"scontrol token failed: {finished.stderr.strip()[-500:]}")
+            raise ShakedownError(f"scontrol token failed: {ending(finished.stderr, 500)}")
         self._token = _checked(found[0], "what scontrol token printed")
         self._renew_at = time.monotonic() + _RENEW_AFTER_S
 
