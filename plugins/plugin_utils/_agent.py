@@ -128,7 +128,7 @@ def _bundle() -> str:
     """All of module_utils as a zip that Python can run."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as bundle:
-        bundle.writestr("__main__.py", "from shakedown_agent._agent.main import main\nmain()\n")
+        bundle.write(_SOURCE / "_agent" / "entry.py", "__main__.py")
         for path in sorted(_SOURCE.rglob("*.py")):
             bundle.write(path, f"shakedown_agent/{path.relative_to(_SOURCE)}")
     return base64.b64encode(buffer.getvalue()).decode()

@@ -169,7 +169,7 @@ class Tier:
         pause_s = max(0.2, self._cheapest_poll_s / _POLL_SHARE)
         if (left_s := self._left_s()) is not None:
             # Sooner, to see the end sharply, unless a straggler has made it look near for a long time.
-            pause_s = min(pause_s, max(0.03, self._cheapest_poll_s, left_s / 2, self._standstill_s() / 4))
+            pause_s = min(pause_s, max(0.03, self._cheapest_poll_s, left_s / 6, self._standstill_s() / 4))
         return min(pause_s, (self._scheduler.keeps_records_s or 60) / 3)
 
     def _standstill_s(self) -> float:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 import socket
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from .._errors import InputError, ShakedownError
 from .._schedulers.access import Access
+from .._schedulers.parallel import in_parallel
 from .._schedulers.slurm.client import SlurmClient
 from .._schedulers.slurm.rest.way import SANDBOX_URL
 from . import loopback, slurm_conf
@@ -66,6 +69,12 @@ class SlurmSandbox(Sandbox):
             raise ShakedownError("the sandbox's slurmctld would not stop, and was killed")
         self._start_controller()
         self.wait_for(lambda: self.client.access.run("scontrol", "ping").code == 0, "slurmctld to answer again")
+
+    def stop_daemons(self) -> list[str]:
+        problems = super().stop_daemons()
+        # The state has a directory for each job, and removing one mostly waits for the disk.
+        in_parallel(partial(shutil.rmtree, ignore_errors=True), self.directory.glob("state/hash.*"), threads=10)
+        return problems
 
     def _plugin_line(self) -> str:
         return f"PluginDir={self.runtime.plugin_dir}\n" if self.runtime.plugin_dir else ""
