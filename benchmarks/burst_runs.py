@@ -1,12 +1,15 @@
 """How well `paced` keeps its rate, and what a run in `lab` costs beside its load."""
 
+import statistics
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from burst_harness import Row, Settings, bench, passed_cases, scratch, start_burst
 
 _RAMP = {"burst_rate": 10, "burst_ramp_factor": 1.5, "burst_ramp_step": 4, "burst_repeats": 1}
 _PACED_S = 6
+_LAB_RUNS = 3
 
 
 def paced(settings: Settings) -> Iterator[Row]:
@@ -23,9 +26,14 @@ def paced(settings: Settings) -> Iterator[Row]:
 def lab(_settings: Settings) -> Iterator[Row]:
     with scratch() as directory:
         passed_cases(start_burst(directory, burst_tiers=[1], burst_repeats=1))  # fills the caches
-        began = time.monotonic()
-        cases = passed_cases(start_burst(directory))
-        wall_s = time.monotonic() - began
-    other_s = wall_s - sum(seconds for case in cases for seconds in case["metrics"]["total_time"]["samples"])
+        others_s = [_time_beside_load_s(directory) for _ in range(_LAB_RUNS)]
+    median_s = statistics.median(others_s)
     what = "`--tags burst` in `lab`, warm: time that is not load"
-    yield Row(what, "under 8 s", f"{other_s:.1f} s of {wall_s:.1f} s", other_s < 8)
+    yield Row(what, "under 8 s", f"{median_s:.1f} s ({min(others_s):.1f} to {max(others_s):.1f})", median_s < 8)
+
+
+def _time_beside_load_s(directory: Path) -> float:
+    began = time.monotonic()
+    cases = passed_cases(start_burst(directory))
+    load_s: float = sum(seconds for case in cases for seconds in case["metrics"]["total_time"]["samples"])
+    return time.monotonic() - began - load_s
