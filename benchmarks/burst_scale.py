@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import statistics
 import sys
 import time
 from collections.abc import Iterator
@@ -30,13 +31,15 @@ class Usage:
 
 def scale(settings: Settings) -> Iterator[Row]:
     with _bench_in_memory(settings) as cluster:
-        small, large = (_measure(cluster, jobs, settings) for jobs in (SMALL, LARGE))
+        # A short run feels the machine's drift more. All come first, so that the large one's records slow none.
+        small_cpu_s = statistics.median(_measure(cluster, SMALL, settings).cpu_s for _ in range(3))
+        large = _measure(cluster, LARGE, settings)
     tier = f"{LARGE:,} held jobs"
     yield Row(
         f"{tier}: the agent's memory", "under 200 MiB", f"{large.agent_peak_mib:.0f} MiB", large.agent_peak_mib < 200
     )
 
-    small_us, large_us = 1e6 * small.cpu_s / SMALL, 1e6 * large.cpu_s / LARGE
+    small_us, large_us = 1e6 * small_cpu_s / SMALL, 1e6 * large.cpu_s / LARGE
     measured = f"{large_us / small_us:.2f}; {large_us:.0f} against {small_us:.0f} µs"
     yield Row(f"{tier}: our CPU time per job, against {SMALL:,}", "1 or less", measured, large_us <= small_us)
 
