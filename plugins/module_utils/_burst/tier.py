@@ -167,7 +167,8 @@ class Tier:
         # A poll that merely waited for a busy CPU cost the controller no more than the quickest of its size.
         self._cheapest_poll_s = min(cost_s, 1.5 * self._cheapest_poll_s)
         pause_s = max(0.2, self._cheapest_poll_s / _POLL_SHARE)
-        if (left_s := self._left_s()) is not None:
+        submitting = any(lane.submitting for lane in self._lanes)  # more polls would show in its last latencies
+        if not submitting and (left_s := self._left_s()) is not None:
             # Sooner, to see the end sharply, unless a straggler has made it look near for a long time.
             pause_s = min(pause_s, max(0.03, self._cheapest_poll_s, left_s / 6, self._standstill_s() / 4))
         return min(pause_s, (self._scheduler.keeps_records_s or 60) / 3)
