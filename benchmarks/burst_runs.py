@@ -8,7 +8,7 @@ from pathlib import Path
 from burst_harness import Row, Settings, bench, passed_cases, scratch, start_burst
 
 _RAMP = {"burst_rate": 10, "burst_ramp_factor": 1.5, "burst_ramp_step": 4, "burst_repeats": 1}
-_PACED_S = 6
+_PACED_S = 30  # the rate includes the last answer, which a wave of job launches can delay by 0.3 s
 _LAB_RUNS = 3
 
 
