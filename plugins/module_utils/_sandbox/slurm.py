@@ -73,6 +73,7 @@ class SlurmSandbox(Sandbox):
     def stop_daemons(self) -> list[str]:
         problems = super().stop_daemons()
         # The state has a directory for each job, and removing one mostly waits for the disk.
+        # This is only a head start: the journal removes whatever stays, and reports what it cannot.
         in_parallel(partial(shutil.rmtree, ignore_errors=True), self.directory.glob("state/hash.*"), threads=10)
         return problems
 
